@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN := .venv/bin
+GENERATED ?= shared
+
+.PHONY: setup demo test lint protos bench
+
+setup: .venv/installed
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable ".[cpu,train,dev]"
+	touch $@
+
+demo: setup
+	$(BIN)/broadsheet demo $(if $(DATA),"$(DATA)")
+
+test: setup
+	$(BIN)/pytest
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/buf lint
+	$(BIN)/buf format --diff --exit-code
+
+protos: setup
+	PATH="$(CURDIR)/$(BIN):$$PATH" python -m grpc_tools.protoc -I protos --python_out=$(GENERATED) \
+		--grpc_python_out=$(GENERATED) --mypy_out=quiet:$(GENERATED) --mypy_grpc_out=quiet:$(GENERATED) \
+		protos/broadsheet/v1/*.proto
