@@ -1,0 +1,1 @@
+"""Offline: replays a log through the serving code and reports how well a bundle ranks."""

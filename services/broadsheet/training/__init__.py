@@ -1,0 +1,1 @@
+"""Offline: the torch models, the training loop and the export to ONNX."""

@@ -1,0 +1,112 @@
+"""Training examples, made by replaying a log through the serving signal code."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from broadsheet.arrays import Doubles, Floats, Ints, Mask, distinct, key_of
+from broadsheet.bundle.manifest import FEED, HEADS, SLATE
+from broadsheet.catalog.table import Catalog
+from broadsheet.datasets.log import ClickLog
+from broadsheet.progress import track
+from broadsheet.readers.profile import HISTORY_LENGTH, build_profile
+from broadsheet.readers.reader import Reader, Timeline
+from broadsheet.replay import LoggedImpression, Replay
+from broadsheet.signals.live import live_signals
+from broadsheet.signals.traffic import HALF_LIVES, VIEWS, steady_traffic
+
+MOST_SHOWN = 100
+SAMPLED_LIVE = 40
+SAMPLED_DORMANT = 10
+MAX_EXAMPLES = 50_000
+"""Per replay. A longer log is replayed whole, but only a sample of its impressions become examples."""
+
+_NEWCOMER_SHARE = 0.15  # research logs keep regular readers only, but a front page meets many new ones
+_UPCOMING = 3_600.0  # a log dates an article by its first view, but it could have been recommended earlier
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Lists of candidates, each with at least one click. The candidates of all lists are concatenated."""
+
+    times: Doubles  # [lists], ascending
+    histories: Ints  # [lists, 50] catalogue rows, newest last; 0 is padding
+    sizes: Ints  # [lists]
+    rows: Ints  # [candidates]
+    clicked: Mask
+    corrections: Floats  # the log of how many articles each candidate stands for
+    topic_weights: Floats  # [candidates, 2]
+    signals: Floats  # [candidates, signals]
+
+
+def reference_traffic(log: ClickLog) -> Doubles:
+    """The decayed totals, were the log's mean traffic to flow steadily."""
+    impressions = log.splits[0].impressions
+    span = max(float(np.ptp(impressions["time"].to_numpy())), HALF_LIVES[0])
+    views, clicks = (max(float(impressions[name].list.len().sum()), 1) for name in ("shown", "clicked"))
+    return steady_traffic(views / span, clicks / span, len(impressions) / span)
+
+
+def replay_examples(
+    log: ClickLog, catalog: Catalog, traffic_share: float, rng: np.random.Generator
+) -> list[Examples]:
+    """Each head's examples, with the counts taken from a random `traffic_share` of the users."""
+    split, salt, reference = log.splits[0], rng.integers(2**32), reference_traffic(log)
+    replay = Replay(log, catalog, lambda user: key_of(f"{salt}:{user}") % 1_000 < 1_000 * traffic_share)
+    total = len(split.impressions)
+    made: list[list[tuple[np.ndarray, ...]]] = [[] for _ in HEADS]
+    for impression in track(replay.run(split), f"Replaying {traffic_share:.0%} of the traffic", total):
+        if not len(impression.clicked) or rng.random() * total >= MAX_EXAMPLES:
+            continue
+        reader = replay.readers[impression.user]
+        if traffic_share < 1 and rng.random() < _NEWCOMER_SHARE:
+            reader = _as_newcomer(reader, clicks=int(rng.choice((0, 0, 1, 2, 5))))
+        profile = build_profile(catalog, reader)
+        history = np.zeros((1, HISTORY_LENGTH), np.int64)
+        history[0, HISTORY_LENGTH - len(profile.history_keys) :] = catalog.rows_of(profile.history_keys)
+        slate = distinct(impression.shown)
+        feed = _feed_candidates(replay, catalog, impression, catalog.rows_of(profile.read_keys), rng)
+        for head, (rows, corrections) in ((FEED, feed), (SLATE, (slate, np.zeros(len(slate), np.float32)))):
+            clicked = (rows[:, None] == impression.clicked).any(1)
+            if clicked.any() and not clicked.all():
+                signals = live_signals(catalog, replay.traffic, reference, profile, rows, impression.time)
+                weights = profile.weights_for(catalog.topics[rows])
+                made[head].append(
+                    (
+                        np.array([impression.time]),
+                        history,
+                        np.array([len(rows)]),
+                        rows.astype(np.int32),
+                        clicked,
+                        corrections,
+                        weights.astype(np.float16),
+                        signals.astype(np.float16),
+                    )
+                )
+    return [Examples(*map(np.concatenate, zip(*lists, strict=True))) for lists in made if lists]
+
+
+def _as_newcomer(reader: Reader, clicks: int) -> Reader:
+    first = max(len(reader.click_ids) - clicks, 0)
+    return Reader(clicks=Timeline(clicks, reader.clicks.keys[first:], reader.clicks.times[first:]))
+
+
+def _feed_candidates(
+    replay: Replay, catalog: Catalog, impression: LoggedImpression, read: Ints, rng: np.random.Generator
+) -> tuple[Ints, Floats]:
+    """The click and the most shown articles, then samples that stand for the rest of the catalogue."""
+    now = impression.time
+    available = catalog.publish_times <= now + _UPCOMING
+    available[read] = False
+    most_shown = catalog.rows_of(replay.traffic.top(VIEWS, 1, MOST_SHOWN))
+    certain = distinct(np.concatenate((impression.clicked, most_shown)))
+    certain = certain[available[certain]]
+    available[certain] = False
+    rows, corrections = [certain], [np.zeros(len(certain))]
+    live = replay.live(now) | (catalog.publish_times > now - _UPCOMING)
+    for pool, wanted in ((available & live, SAMPLED_LIVE), (available & ~live, SAMPLED_DORMANT)):
+        if len(members := np.flatnonzero(pool)):
+            sample = rng.choice(members, min(wanted, len(members)), replace=False)
+            rows.append(sample)
+            corrections.append(np.full(len(sample), np.log(len(members) / len(sample))))
+    return np.concatenate(rows), np.concatenate(corrections).astype(np.float32)

@@ -1,0 +1,62 @@
+"""Exports a sentence-embedding model from Hugging Face or a folder, once, into the cache."""
+
+import hashlib
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from broadsheet.bundle.manifest import TEXT_GRAPH, TOKENIZER, checksum
+from broadsheet.embeddings import cache_folder
+from broadsheet.errors import BroadsheetError
+from broadsheet.progress import console
+from broadsheet.training.export import export_graph, new_folder
+
+ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+
+class SentenceEmbedding(nn.Module):
+    """The mean of the token vectors, at unit length."""
+
+    def __init__(self, transformer: nn.Module) -> None:
+        super().__init__()
+        self.transformer = transformer
+
+    def forward(self, tokens: Tensor, mask: Tensor) -> Tensor:
+        states = self.transformer(input_ids=tokens, attention_mask=mask).last_hidden_state
+        return functional.normalize((states * mask.unsqueeze(-1)).sum(1), dim=-1)
+
+
+def exported_text_model(name: str) -> Path:
+    """The folder that holds the model's ONNX graph and tokenizer."""
+    # A local folder is known by its content, since it can change under the same name.
+    files = sorted(path for path in Path(name).glob("*") if path.is_file())
+    identity = hashlib.sha256("".join(map(checksum, files) if files else name).encode()).hexdigest()
+    folder = cache_folder() / f"text-model-v1-{identity[:16]}"
+    if not folder.is_dir():
+        _export(name, folder)
+    return folder
+
+
+def _export(name: str, destination: Path) -> None:
+    import transformers  # takes seconds, which a cached model spares
+
+    console.print(f"Fetching and exporting {name}")
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+        transformer = transformers.AutoModel.from_pretrained(name, attn_implementation="eager")
+    except (OSError, ValueError) as error:
+        raise BroadsheetError(f"cannot load the text model {name}: {str(error).splitlines()[0]}") from error
+    example = {
+        "tokens": torch.ones(3, 7, dtype=torch.int64),
+        "mask": torch.ones(3, 7, dtype=torch.int64).tril(3),
+    }
+    with new_folder(destination) as folder:
+        tokenizer.backend_tokenizer.save(str(folder / TOKENIZER))
+        export_graph(
+            SentenceEmbedding(transformer.float()), example, ["sentence"], folder / TEXT_GRAPH, free_axes=2
+        )

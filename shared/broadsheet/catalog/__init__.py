@@ -1,0 +1,1 @@
+"""The articles, held in memory as columns."""

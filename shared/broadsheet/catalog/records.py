@@ -1,0 +1,35 @@
+"""The catalogue as records of its stream."""
+
+from collections.abc import Sequence
+
+from broadsheet.arrays import Floats, unpack_floats
+from broadsheet.catalog.table import Catalog
+from broadsheet.streams.interface import Entry, Record
+from broadsheet.v1.catalog_pb2 import Article
+from broadsheet.v1.storage_pb2 import ArticleVectors
+
+
+def article_entry(article: Article) -> Entry:
+    return f"article/{article.id}".encode(), article.SerializeToString()
+
+
+def vectors_entry(bundle_id: str, article_id: str, vectors: Floats, content_key: int) -> Entry:
+    value = ArticleVectors(content_key=content_key, vectors=vectors.tobytes())
+    return f"vectors/{bundle_id}/{article_id}".encode(), value.SerializeToString()
+
+
+def withdrawal_entry(article_id: str, withdrawn: bool) -> Entry:
+    return f"withdrawal/{article_id}".encode(), b"1" if withdrawn else None
+
+
+def apply_records(catalog: Catalog, bundle_id: str, records: Sequence[Record]) -> None:
+    """Passes over other bundles' vectors, and over kinds of record that a later release may add."""
+    for record in records:
+        kind, _, name = record.key.decode().partition("/")
+        if kind == "withdrawal":
+            catalog.set_withdrawn(name, record.value is not None)
+        elif kind == "article" and record.value:
+            catalog.put_article(Article.FromString(record.value))
+        elif kind == "vectors" and record.value and name.startswith(bundle_id):
+            stored = ArticleVectors.FromString(record.value)
+            catalog.put_vectors(name.partition("/")[2], unpack_floats(stored.vectors), stored.content_key)

@@ -1,0 +1,115 @@
+"""MIND (Wu et al., 2020): news.tsv and behaviors.tsv in a folder per split."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import polars as pl
+
+from broadsheet.datasets.log import ARTICLE_TEXT, ClickLog, Split, assemble
+from broadsheet.datasets.rows import refuse_rows, unix_seconds, unreadable
+from broadsheet.errors import BroadsheetError
+
+MARKER = "behaviors.tsv"
+
+_NEWS = ("id", "category", "subcategory", "title", "summary", "url", "title_entities", "summary_entities")
+_BEHAVIORS = ("id", "user", "time", "history", "shown")
+# MIND's own spelling first, then those that spreadsheets and exports make of it. The month precedes the day.
+_TIME_FORMATS = (
+    "%m/%d/%y %I:%M:%S %p",
+    "%m/%d/%Y %I:%M:%S %p",
+    "%m/%d/%y %H:%M:%S",
+    "%m/%d/%Y %H:%M:%S",
+    "%m/%d/%y %H:%M",
+    "%m/%d/%Y %H:%M",
+    "%Y-%m-%d %H:%M:%S%.f",
+    "%Y-%m-%dT%H:%M:%S%.f",
+    "%Y-%m-%dT%H:%M:%S%.fZ",
+)
+
+
+def read(folders: Sequence[Path]) -> ClickLog:
+    articles = pl.concat([read_news(folder / "news.tsv") for folder in folders])
+    return assemble(articles, [_read_behaviors(folder / MARKER) for folder in folders], language="en")
+
+
+def read_news(path: Path) -> pl.DataFrame:
+    table = _read_fields(path, _NEWS, required=4)
+    refuse_rows(table, path, pl.col("id") == "", "the article id is empty")
+    labels = pl.concat_str("title_entities", "summary_entities").str.extract_all(
+        r'"Label": "(?:[^"\\]|\\.)*"'
+    )
+    names = pl.element().str.strip_prefix('"Label": ').str.json_path_match("$")
+    return table.select(
+        *ARTICLE_TEXT,
+        entities=labels.list.eval(names).list.drop_nulls().list.unique(maintain_order=True),
+        publish_time=pl.lit(None, pl.Float64),
+    )
+
+
+def _read_behaviors(path: Path) -> Split:
+    table = _read_fields(path, _BEHAVIORS, required=5)
+    table = table.with_columns(
+        parsed=pl.coalesce(pl.col("time").str.to_datetime(form, strict=False) for form in _TIME_FORMATS)
+    )
+    shown = pl.col("shown")
+    refuse_rows(table, path, pl.col("user") == "", "the user id is empty")
+    refuse_rows(
+        table, path, pl.col("parsed").is_null(), "expected a time like 11/15/2019 8:55:22 AM", pl.col("time")
+    )
+    refuse_rows(table, path, shown == "", "the impression has no articles")
+    if table.select(shown.str.contains(r"-[01](\s|$)").any()).item():
+        unlabelled = shown.str.replace_all(r"\S+-[01](\s+|$)", "")
+        refuse_rows(table, path, unlabelled != "", "expected every article to end in -0 or -1", unlabelled)
+        clicked = _words(shown.str.replace_all(r"\S+-0(\s+|$)", "").str.replace_all(r"-1(\s+|$)", " "))
+        shown = shown.str.replace_all(r"-[01](\s+|$)", " ")
+    else:
+        clicked = pl.lit(None, pl.List(pl.String))
+    impressions = table.select(
+        "id", "user", time=unix_seconds(pl.col("parsed")), shown=_words(shown), clicked=clicked
+    )
+    # A user's history is the same on each of their lines. The earliest line cannot hold later clicks.
+    histories = (
+        table.sort("parsed", maintain_order=True)
+        .unique("user", keep="first", maintain_order=True)
+        .select("user", articles=_words(pl.col("history")), times=pl.lit(None, pl.List(pl.Float64)))
+    )
+    return Split(path.parent.name, impressions, histories)
+
+
+def _words(text: pl.Expr) -> pl.Expr:
+    return text.str.extract_all(r"\S+")
+
+
+def _read_fields(path: Path, names: Sequence[str], required: int) -> pl.DataFrame:
+    """Splits at tabs alone, because headlines hold bare quotes. Skips empty lines and a header."""
+    try:
+        lines = pl.read_lines(path, name="text", row_index_name="line", row_index_offset=1, glob=False)
+    except (pl.exceptions.PolarsError, OSError) as error:
+        raise unreadable(path, error) from error
+    text = pl.col("text").str.strip_prefix("\ufeff")
+    table = lines.select("line", fields=text.str.split("\t")).filter(
+        pl.col("fields").list.join("").str.strip_chars() != ""
+    )
+    fields = pl.col("fields")
+    is_header = fields.list.first().str.contains(r'(?i)^\s*"?(news|article|impression)?[ _]?id"?\s*$')
+    if (header := table.head(10).filter(is_header)["line"].min()) is not None:
+        table = table.filter(pl.col("line") > header)
+    if table.is_empty():
+        raise BroadsheetError(f"{path} has no rows")
+    used = fields.list.len().clip(upper_bound=len(names))
+    extra = fields.list.slice(len(names)).list.join("").str.strip_chars() != ""
+    problem = f"expected the tab-separated fields {', '.join(names)}"
+    refuse_rows(table, path, (used < required) | extra, problem, fields.list.join("\t"))
+    table = table.select(
+        "line",
+        *(fields.list.get(i, null_on_oob=True).fill_null("").alias(name) for i, name in enumerate(names)),
+    )
+    all_quoted = table.select(pl.col("id").str.starts_with('"').all()).item()
+    return table.with_columns(_unquote(pl.col(name), all_quoted).str.strip_chars() for name in names)
+
+
+def _unquote(field: pl.Expr, all_quoted: bool) -> pl.Expr:
+    """Undoes a spreadsheet's quoting, which doubles the quotes inside; a headline in bare quotes stays."""
+    quoted = field.str.contains(r'^"([^"]|"")*"$') & (field.str.contains('""', literal=True) | all_quoted)
+    inside = field.str.slice(1).str.head(-1).str.replace_all('""', '"', literal=True)
+    return pl.when(quoted).then(inside).otherwise(field)

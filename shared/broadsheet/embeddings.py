@@ -1,0 +1,55 @@
+"""Sentence embeddings for training and evaluation, cached on disk by text model and text."""
+
+import hashlib
+import os
+import sqlite3
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+
+from broadsheet.arrays import Floats, unpack_floats
+from broadsheet.bundle.manifest import checksum
+from broadsheet.bundle.runtime import Device
+from broadsheet.bundle.text import MAX_TOKENS, TextEncoder, article_text
+from broadsheet.progress import track
+from broadsheet.v1.catalog_pb2 import Article
+
+_CHUNK = 512  # texts between commits, so that an interrupted run keeps its work
+
+
+def cache_folder() -> Path:
+    """Everything in it can be made again, so it may be deleted at any time between runs."""
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "broadsheet"
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def embed(articles: Sequence[Article], graph: Path, tokenizer: Path, device: Device) -> Floats:
+    """[articles, dimensions]. The text model is loaded only if some text is not in the cache."""
+    texts = [article_text(article) for article in articles]
+    path = cache_folder() / f"embeddings-v1-{checksum(graph)[:16]}-{checksum(tokenizer)[:8]}-{MAX_TOKENS}.db"
+    with closing(sqlite3.connect(path, timeout=60)) as cache:
+        cache.execute("CREATE TABLE IF NOT EXISTS embeddings (digest BLOB PRIMARY KEY, vector BLOB)")
+
+        def stored(text: str) -> tuple[bytes] | None:
+            row: tuple[bytes] | None = cache.execute(
+                "SELECT vector FROM embeddings WHERE digest = ?", (_digest(text),)
+            ).fetchone()
+            return row
+
+        vectors = {text: unpack_floats(row[0]) for text in set(texts) if (row := stored(text))}
+        if missing := sorted(set(texts) - vectors.keys(), key=lambda text: (len(text), text)):
+            encoder = TextEncoder(graph, tokenizer, device)
+            for start in track(range(0, len(missing), _CHUNK), f"Encoding {len(missing):,} articles"):
+                chunk = missing[start : start + _CHUNK]
+                vectors.update(zip(chunk, encoder.encode(chunk), strict=True))
+                with cache:
+                    rows = [(_digest(text), vectors[text].tobytes()) for text in chunk]
+                    cache.executemany("INSERT OR IGNORE INTO embeddings VALUES (?, ?)", rows)
+    return np.stack([vectors[text] for text in texts])
+
+
+def _digest(text: str) -> bytes:
+    return hashlib.blake2b(text.encode(), digest_size=16).digest()

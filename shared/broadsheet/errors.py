@@ -1,0 +1,21 @@
+"""Faults that a user can mend. The CLI prints them as one line; a server maps them to status codes."""
+
+
+class BroadsheetError(Exception):
+    """A fault whose message names its cause and place."""
+
+
+class InvalidArgumentError(BroadsheetError):
+    """A request is malformed at `field`."""
+
+    def __init__(self, field: str, problem: str) -> None:
+        super().__init__(f"{field}: {problem}")
+        self.field = field
+
+
+class UnavailableError(BroadsheetError):
+    """Something that the call needs is away; the same call may work later."""
+
+
+class OverloadedError(BroadsheetError):
+    """The server has as much work as it accepts."""

@@ -1,0 +1,1 @@
+"""What is remembered of a reader, and what the model makes of it."""

@@ -1,0 +1,55 @@
+"""A reader as the model's inputs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from broadsheet.arrays import NO_KEYS, Doubles, Floats, Ints
+from broadsheet.catalog.table import Catalog
+from broadsheet.catalog.topics import NO_TOPIC
+from broadsheet.readers.reader import Reader
+
+HISTORY_LENGTH = 50
+PROFILE_CLICKS = 200
+"""How many of the latest clicks the topic profile is drawn from."""
+
+
+@dataclass(frozen=True, slots=True)
+class Profile:
+    history_keys: Ints  # the clicks that the user tower pools, oldest first
+    topic_keys: Ints  # ascending
+    topic_weights: Floats
+    read_keys: Ints  # ascending
+    view_keys: Ints  # oldest first
+    view_times: Doubles
+
+    def weights_for(self, topics: Ints) -> Floats:
+        """The profile's weight for each of the topic keys, in their shape; 0 for a topic that it lacks."""
+        if not len(self.topic_keys):
+            return np.zeros(topics.shape, np.float32)
+        at = self.topic_keys.searchsorted(topics)
+        weights: Floats = self.topic_weights.take(at, mode="clip")
+        weights *= self.topic_keys.take(at, mode="clip") == topics
+        return weights
+
+
+def build_profile(catalog: Catalog, reader: Reader, followed: Ints = NO_KEYS) -> Profile:
+    """A topic weighs its share of the recent clicks, or 1 if followed.
+
+    A click on an article that has not reached the catalogue takes no part until it has.
+    """
+    rows = catalog.rows_of(reader.clicks.keys[-PROFILE_CLICKS:])
+    rows = rows[catalog.content_keys[rows] != 0]
+    clicked = catalog.topics[rows].ravel()
+    clicks = max(len(rows), 1)
+    topic_keys, counts = np.unique(
+        np.concatenate((clicked[clicked != NO_TOPIC], followed.repeat(clicks))), return_counts=True
+    )
+    return Profile(
+        history_keys=catalog.keys[rows[-HISTORY_LENGTH:]],
+        topic_keys=topic_keys,
+        topic_weights=np.minimum(counts / clicks, 1).astype(np.float32),
+        read_keys=np.sort(reader.clicks.keys),
+        view_keys=reader.views.keys,
+        view_times=reader.views.times,
+    )

@@ -1,0 +1,1 @@
+"""Live signals. Serving, training and evaluation all compute them with this code."""

@@ -1,0 +1,97 @@
+"""Decayed counts of views and clicks per article."""
+
+from itertools import repeat
+
+import numpy as np
+
+from broadsheet.arrays import Doubles, Ints, doubled, largest
+
+LAG = 60.0
+"""Seconds before an event counts. Logs do not time their clicks, so nothing newer can be trained on."""
+
+HALF_LIVES = np.array([600.0, 3_600.0, 21_600.0, 172_800.0])
+HALF_LIFE_NAMES = ("10m", "1h", "6h", "2d")
+VIEWS, CLICKS, SHARES = 0, 1, 2
+"""The kinds of count. A view's share is 1 over the number of headlines seen with it."""
+
+COUNTS_SHAPE = (3, len(HALF_LIVES))
+
+_EPOCH_SPAN = 86_400.0  # 144 of the shortest half-life; a float64 overflows at 1,024
+
+
+def steady_traffic(views: float, clicks: float, impressions: float) -> Doubles:
+    """[kinds, half-lives]: the totals at which these rates per second settle."""
+    return np.outer((views, clicks, impressions), HALF_LIVES / np.log(2))
+
+
+class Traffic:
+    """Counts by article key, shaped [kind, half-life].
+
+    They are stored as of one epoch, so that adding an event touches only its own articles and the
+    order of events does not matter. Slot 0 stands for every uncounted article.
+    """
+
+    def __init__(self) -> None:
+        self.version = 0
+        self._epoch = 0.0
+        self._slots: dict[int, int] = {}
+        self._free: list[int] = []
+        self._keys: Ints = np.zeros(1, np.int64)
+        self._counts: Doubles = np.zeros((1, *COUNTS_SHAPE))
+        self._total: Doubles = np.zeros(COUNTS_SHAPE)
+
+    def count(self, keys: Ints, slate_sizes: Ints, times: Doubles) -> None:
+        """Counts a view among `slate_sizes` headlines for each key, or a click where the size is 0."""
+        viewed = slate_sizes > 0
+        amounts = np.array((viewed, ~viewed, viewed / np.maximum(slate_sizes, 1)), np.float64)
+        self.add(keys, amounts.T[:, :, None], times)
+
+    def add(self, keys: Ints, amounts: Doubles, times: Doubles) -> None:
+        """Adds `amounts` [n, kinds, half-lives or 1], each decayed to its time. They may be negative."""
+        if not len(keys):
+            return
+        if (latest := float(times.max())) > self._epoch + _EPOCH_SPAN:
+            self._counts *= self._decay(latest)
+            self._total = self._counts.sum(0)
+            self._epoch = latest
+        grown = amounts * np.exp2((times[:, None, None] - self._epoch) / HALF_LIVES)
+        slots = [self._slots.get(key) or self._claim_slot(key) for key in keys.tolist()]
+        np.add.at(self._counts, slots, grown)
+        self._counts[slots] = np.maximum(self._counts[slots], 0)  # subtraction leaves rounding errors
+        self._total += grown.sum(0)
+        self.version += 1
+
+    def drop(self, key: int) -> None:
+        if slot := self._slots.pop(key, 0):
+            self._total -= self._counts[slot]
+            self._counts[slot] = 0
+            self._free.append(slot)
+            self.version += 1
+
+    def counts(self, keys: Ints, now: float) -> Doubles:
+        """[n, kinds, half-lives], decayed to `now`."""
+        slots = np.fromiter(map(self._slots.get, keys.tolist(), repeat(0)), np.int64, len(keys))
+        return self._counts.take(slots, 0) * self._decay(now)
+
+    def total(self, now: float) -> Doubles:
+        """[kinds, half-lives]: all articles together."""
+        return self._total * self._decay(now)
+
+    def top(self, kind: int, half_life: int, count: int) -> Ints:
+        """The keys with the highest count, highest first."""
+        column = self._counts[:, kind, half_life]
+        counted = np.flatnonzero(column > 0)
+        return self._keys[counted[largest(column[counted], count)]]
+
+    def _decay(self, now: float) -> Doubles:
+        # The bound keeps the factor finite if the clock is set back by days.
+        factors: Doubles = np.exp2(min(self._epoch - now, _EPOCH_SPAN) / HALF_LIVES)
+        return factors
+
+    def _claim_slot(self, key: int) -> int:
+        slot = self._free.pop() if self._free else len(self._slots) + 1
+        if slot == len(self._keys):
+            self._keys, self._counts = doubled(self._keys), doubled(self._counts)
+        self._slots[key] = slot
+        self._keys[slot] = key
+        return slot
