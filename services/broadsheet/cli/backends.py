@@ -1,0 +1,27 @@
+"""Opens the streams and the user state that the settings name."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from broadsheet.encoder.embedded_store import EmbeddedStore
+from broadsheet.encoder.store import UserStore
+from broadsheet.errors import BroadsheetError
+from broadsheet.settings import Settings
+from broadsheet.streams.embedded import EmbeddedStreams
+from broadsheet.streams.interface import Streams
+
+
+async def open_streams(settings: Settings, clock: Callable[[], float]) -> Streams:
+    return EmbeddedStreams(_state_folder(settings), settings.retention_days * 86_400, clock)
+
+
+async def open_store(settings: Settings) -> UserStore:
+    return EmbeddedStore(_state_folder(settings))
+
+
+def _state_folder(settings: Settings) -> Path:
+    try:
+        settings.state.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise BroadsheetError(f"{settings.state} cannot be a state folder: {error.strerror}") from error
+    return settings.state

@@ -1,0 +1,24 @@
+"""`broadsheet evaluate`."""
+
+from pathlib import Path
+
+from broadsheet.bundle.manifest import Bundle
+from broadsheet.bundle.runtime import choose_device, cuda_obstacle
+from broadsheet.datasets.layout import read_through
+from broadsheet.evaluation.protocol import evaluate
+from broadsheet.evaluation.report import write_results
+from broadsheet.progress import console
+
+
+def run(folder: Path, data: Path, out: Path, split: str | None, requested_device: str) -> None:
+    bundle = Bundle(folder)
+    manifest = bundle.manifest
+    device, choice = choose_device(requested_device, cuda_obstacle())
+    log = read_through(data, split)
+    out.mkdir(parents=True, exist_ok=True)
+    console.print(f"Encoding text on {choice}")
+    metrics = write_results(out, evaluate(bundle, log, device), log.splits[-1], manifest)
+    for name, value in metrics.items():
+        if "/" not in name:
+            print(f"{name:<16}{value:,}" if name == "impressions" else f"{name:<16}{value:.4f}")
+    print(f"Wrote metrics.json, prediction.txt and report.html to {out}")

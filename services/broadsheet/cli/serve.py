@@ -1,0 +1,49 @@
+"""`broadsheet serve`."""
+
+import asyncio
+import gc
+import logging
+import signal
+from collections.abc import Callable, Collection
+
+import uvloop
+
+from broadsheet.bundle.runtime import Device, choose_device, cuda_obstacle
+from broadsheet.cli.node import FOLLOWS, running_node
+from broadsheet.cli.supervisor import supervise
+from broadsheet.errors import BroadsheetError
+from broadsheet.progress import console
+from broadsheet.settings import Settings
+
+
+def run(settings: Settings, service: str | None, split: bool) -> None:
+    if service and split:
+        raise BroadsheetError("--split runs all four services, so it takes no service name")
+    device, choice = choose_device(settings.device, cuda_obstacle())
+
+    def announce(address: str) -> None:
+        console.print(f"Running on {choice}")
+        print(f"Serving {service or 'Broadsheet'} on {address}", flush=True)
+
+    if split:
+        supervise(settings, device, list(FOLLOWS), serve, announce)
+    else:
+        serve(settings, [service] if service else list(FOLLOWS), device, announce)
+
+
+def serve(
+    settings: Settings, services: Collection[str], device: Device, announce: Callable[[str], None]
+) -> None:
+    """Runs until SIGTERM or SIGINT, then drains."""
+
+    async def until_stopped() -> None:
+        stopped = asyncio.Event()
+        async with running_node(settings, services, device) as address:
+            for number in (signal.SIGTERM, signal.SIGINT):
+                asyncio.get_running_loop().add_signal_handler(number, stopped.set)
+            gc.freeze()  # spares requests the pauses of scanning the catalogue
+            announce(address)
+            await stopped.wait()
+
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    uvloop.run(until_stopped())

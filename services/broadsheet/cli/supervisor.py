@@ -1,0 +1,90 @@
+"""Runs each service as a process of its own, and starts again any that dies."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Collection, Sequence
+from multiprocessing.connection import Connection, wait
+from multiprocessing.process import BaseProcess
+
+from broadsheet.bundle.runtime import Device
+from broadsheet.errors import BroadsheetError
+from broadsheet.progress import console
+from broadsheet.settings import Settings
+
+Serve = Callable[[Settings, Collection[str], Device, Callable[[str], None]], None]
+
+_RESTART_SECONDS = 0.5
+
+
+def supervise(
+    settings: Settings, device: Device, services: Sequence[str], serve: Serve, announce: Callable[[str], None]
+) -> None:
+    """The last service gets the public address; the others get free ports on loopback."""
+    children: dict[str, BaseProcess] = {}
+
+    def start(service: str, own: Settings) -> str:
+        context = multiprocessing.get_context("spawn")  # gRPC does not survive a fork
+        receiver, sender = context.Pipe(duplex=False)
+        children[service] = context.Process(target=_child, args=(serve, own, service, device, sender))
+        children[service].start()
+        sender.close()
+        try:
+            started, message = receiver.recv()
+        except EOFError:
+            started, message = False, f"{service} stopped while starting"
+        if not started:
+            raise BroadsheetError(message)
+        return str(message)
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        running: dict[str, Settings] = {}
+        for service in services:
+            own = (
+                settings
+                if service == services[-1]
+                else settings.model_copy(update={"host": "127.0.0.1", "port": 0})
+            )
+            address = start(service, own)
+            running[service] = own.model_copy(update={"port": int(address.rpartition(":")[2])})
+            if service != services[-1]:
+                settings = settings.model_copy(update={f"{service}_address": address})
+        for service in services[:-1]:
+            console.print(f"{service} is on 127.0.0.1:{running[service].port}")
+        announce(address)
+        while wait([child.sentinel for child in children.values()]):
+            time.sleep(_RESTART_SECONDS)
+            for service in [name for name, child in children.items() if not child.is_alive()]:
+                console.print(
+                    f"{service} stopped with status {children[service].exitcode}; starting it again"
+                )
+                start(service, running[service])
+    except KeyboardInterrupt:
+        pass
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        for child in reversed(children.values()):  # ranking drains while the others still answer it
+            child.terminate()
+            child.join()
+
+
+def _child(serve: Serve, settings: Settings, service: str, device: Device, parent: Connection) -> None:
+    os.setpgrp()  # Ctrl-C reaches the supervisor alone, which stops the services in order
+    threading.Thread(target=_die_with_parent, daemon=True).start()
+    try:
+        serve(settings, [service], device, lambda address: parent.send((True, address)))
+    except (BroadsheetError, OSError) as error:
+        parent.send((False, str(error)))
+        sys.exit(1)
+
+
+def _die_with_parent() -> None:
+    """An orphan would keep the port and the state's lock."""
+    supervisor = multiprocessing.parent_process()
+    assert supervisor is not None
+    supervisor.join()
+    os._exit(1)

@@ -1,0 +1,113 @@
+"""CatalogService: checks articles, encodes them and writes them to the catalogue stream."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from broadsheet import limits
+from broadsheet.arrays import Floats, key_of
+from broadsheet.bundle.manifest import TEXT_GRAPH, TOKENIZER, Bundle
+from broadsheet.bundle.runtime import Device
+from broadsheet.bundle.text import TextEncoder, article_text
+from broadsheet.bundle.towers import ArticleTower, content_key
+from broadsheet.catalog.records import article_entry, vectors_entry, withdrawal_entry
+from broadsheet.catalog.table import seconds
+from broadsheet.errors import InvalidArgumentError
+from broadsheet.progress import track
+from broadsheet.replica import Replica
+from broadsheet.rpc.checks import check_count, check_length, check_names, check_required, check_time
+from broadsheet.streams.interface import CATALOG, Entry
+from broadsheet.v1 import catalog_pb2 as messages
+from broadsheet.v1.catalog_pb2 import Article
+
+_CHUNK = 256  # articles encoded in one go, so that breaking news need not wait for a whole bulk import
+
+
+def check_article(field: str, article: Article) -> None:
+    check_required(f"{field}.id", article.id)
+    check_required(f"{field}.title", article.title, limits.TITLE_LENGTH)
+    check_length(f"{field}.summary", article.summary, limits.SUMMARY_LENGTH)
+    check_length(f"{field}.category", article.category, limits.TOPIC_LENGTH)
+    check_length(f"{field}.subcategory", article.subcategory, limits.TOPIC_LENGTH)
+    check_length(f"{field}.url", article.url, limits.URL_LENGTH)
+    check_names(f"{field}.entities", article.entities, limits.ENTITIES, limits.ENTITY_LENGTH)
+    check_time(f"{field}.publish_time", article.publish_time)
+    check_time(f"{field}.expire_time", article.expire_time)
+    dated = article.HasField("publish_time") and article.HasField("expire_time")
+    if dated and seconds(article.expire_time) < seconds(article.publish_time):
+        raise InvalidArgumentError(f"{field}.expire_time", "is before publish_time")
+
+
+class CatalogServicer:
+    def __init__(self, bundle: Bundle, device: Device, replica: Replica, clock: Callable[[], float]) -> None:
+        self._text = TextEncoder(bundle.file(TEXT_GRAPH), bundle.file(TOKENIZER), device)
+        self._tower = ArticleTower(bundle, device)
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="text")
+        self._replica = replica
+        self._catalog = replica.catalog
+        self._follower = replica.followers[CATALOG.name]
+        self._clock = clock
+
+    async def upsert_articles(
+        self, request: messages.UpsertArticlesRequest
+    ) -> messages.UpsertArticlesResponse:
+        check_count("articles", request.articles, limits.ARTICLES_PER_BATCH)
+        for index, article in enumerate(request.articles):
+            check_article(f"articles[{index}]", article)
+        await self._follower.reach_end()  # another replica may have written these articles
+        changed, now = [], round(self._clock() * 1e6)
+        for article in {article.id: article for article in request.articles}.values():
+            row = self._catalog.row_of(key_of(article.id))
+            known = self._catalog.articles[row]
+            if not article.HasField("publish_time"):
+                article.publish_time.FromMicroseconds(now)
+                if known.id:
+                    article.publish_time.CopyFrom(known.publish_time)
+            if article != known or self._lacks_vectors(article):
+                changed.append(article)
+        # Vectors go first, so that an article is never served with the vectors of its earlier text.
+        await self._follower.append([*await self._vector_entries(changed), *map(article_entry, changed)])
+        return messages.UpsertArticlesResponse(changed_count=len(changed))
+
+    async def withdraw_articles(
+        self, request: messages.WithdrawArticlesRequest
+    ) -> messages.WithdrawArticlesResponse:
+        await self._set_withdrawn(request.ids, True)
+        return messages.WithdrawArticlesResponse()
+
+    async def restore_articles(
+        self, request: messages.RestoreArticlesRequest
+    ) -> messages.RestoreArticlesResponse:
+        await self._set_withdrawn(request.ids, False)
+        return messages.RestoreArticlesResponse()
+
+    async def backfill(self) -> None:
+        """Encodes the articles that this bundle has no vectors for, as after a change of bundle."""
+        if missing := [
+            article for article in self._catalog.articles if article.id and self._lacks_vectors(article)
+        ]:
+            for start in track(range(0, len(missing), 4 * _CHUNK), f"Encoding {len(missing):,} articles"):
+                await self._follower.append(await self._vector_entries(missing[start : start + 4 * _CHUNK]))
+
+    async def _set_withdrawn(self, ids: Sequence[str], withdrawn: bool) -> None:
+        check_names("ids", ids, limits.ARTICLES_PER_BATCH)
+        await self._follower.append([withdrawal_entry(article_id, withdrawn) for article_id in ids])
+
+    def _lacks_vectors(self, article: Article) -> bool:
+        return bool(
+            self._catalog.content_keys[self._catalog.row_of(key_of(article.id))] != content_key(article)
+        )
+
+    async def _vector_entries(self, articles: Sequence[Article]) -> list[Entry]:
+        """Known vectors are written again too, lest a concurrent correction leave its own in their place."""
+        catalog, loop = self._catalog, asyncio.get_running_loop()
+        vectors = {a.id: catalog.vectors[catalog.row_of(key_of(a.id))].copy() for a in articles}
+        new = sorted(filter(self._lacks_vectors, articles), key=lambda article: len(article_text(article)))
+        for start in range(0, len(new), _CHUNK):
+            chunk = new[start : start + _CHUNK]
+            encoded = await loop.run_in_executor(self._thread, self._encode, chunk)
+            vectors.update(zip((article.id for article in chunk), encoded, strict=True))
+        return [vectors_entry(self._replica.bundle_id, a.id, vectors[a.id], content_key(a)) for a in articles]
+
+    def _encode(self, articles: Sequence[Article]) -> Floats:
+        return self._tower(articles, self._text.encode([article_text(article) for article in articles]))

@@ -1,0 +1,187 @@
+"""Applies the events stream to user state and counts, each event exactly once."""
+
+import asyncio
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from broadsheet.encoder.events import Arrival, apply_events, event_entry, read_event
+from broadsheet.encoder.ledger import Changes, Ledger, is_total
+from broadsheet.encoder.store import Commit, FencedError, UserStore
+from broadsheet.errors import InvalidArgumentError, UnavailableError
+from broadsheet.readers.reader import Reader
+from broadsheet.replica import Replica
+from broadsheet.signals.traffic import LAG
+from broadsheet.streams.follower import RETRY_SECONDS, Progress
+from broadsheet.streams.interface import COUNTS, Cursor, Positions, Record, Stream
+from broadsheet.v1.storage_pb2 import DeadLetter
+
+_SETTLE_SECONDS = 1.0
+_PRUNE_SECONDS = 3_600.0
+_DEAD_LETTER_BYTES = 100_000
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class EventStreams:
+    events: Stream
+    counts: Stream
+    dead_letters: Stream
+
+
+@dataclass
+class _Partition:
+    token: str
+    offset: int
+    ledger: Ledger
+    unpublished: Changes
+    settled_at: float = 0
+    pruned_at: float = 0
+    overdue: bool = False  # holds counts that were older than the lag on arrival, or not yet published
+
+
+class Consumer:
+    """A partition's offset is committed together with its events' effects, under a token that any other
+    owner voids. After every failure the partition is claimed again, and read from its committed offset."""
+
+    def __init__(
+        self,
+        streams: EventStreams,
+        cursor: Cursor,
+        store: UserStore,
+        replica: Replica,
+        clock: Callable[[], float],
+    ) -> None:
+        self._streams = streams
+        self._cursor = cursor
+        self._store = store
+        self._replica = replica
+        self._clock = clock
+        self._partitions: dict[int, _Partition] = {}
+        self._visible: Positions = {}
+        self._wanted: Positions = {}
+        self._progress = Progress()
+        self._failing = False
+
+    async def run(self) -> None:
+        try:
+            while True:
+                failure = await self._step()
+                if bool(failure) != self._failing:
+                    log.warning(
+                        f"events are not being applied: {failure}" if failure else "events are applied again"
+                    )
+                self._failing = bool(failure)
+                self._progress.made()
+                if failure:
+                    await asyncio.sleep(RETRY_SECONDS)
+        finally:
+            await self._cursor.close()
+
+    async def reach(self, positions: Positions, patience: float | None) -> None:
+        """Waits until the events before `positions` show in feeds, as far as this replica applies them."""
+        for number, position in positions.items():
+            self._wanted[number] = max(position, self._wanted.get(number, 0))
+
+        def reached() -> bool:
+            owned = self._cursor.partitions & positions.keys()
+            return self._failing or all(
+                self._visible.get(number, -1) >= positions[number] for number in owned
+            )
+
+        await self._progress.until(reached, patience)
+
+    async def _step(self) -> UnavailableError | None:
+        batches = defaultdict(list)
+        try:
+            for record in await self._cursor.poll():
+                batches[record.partition].append(record)
+        except UnavailableError as error:
+            return error
+        owned = self._cursor.partitions
+        for number in self._partitions.keys() - owned:
+            del self._partitions[number]
+        now = self._clock()
+        busy = [number for number in owned if number in batches or self._needs_tending(number, now)]
+        failures = await asyncio.gather(*(self._advance(number, batches[number], now) for number in busy))
+        return next(filter(None, failures), None)
+
+    def _needs_tending(self, number: int, now: float) -> bool:
+        partition = self._partitions.get(number)
+        return partition is None or self._settles(number, partition, now)
+
+    def _settles(self, number: int, partition: _Partition, now: float) -> bool:
+        awaited = partition.offset >= self._wanted.get(number, 0) > self._visible.get(number, -1)
+        return abs(now - partition.settled_at) >= _SETTLE_SECONDS or (partition.overdue and awaited)
+
+    async def _advance(self, number: int, records: Sequence[Record], now: float) -> UnavailableError | None:
+        try:
+            if number in self._partitions:
+                await self._apply(number, self._partitions[number], records, now)
+            else:
+                await self._claim(number)
+        except FencedError:
+            del self._partitions[number]
+        except UnavailableError as error:
+            self._partitions.pop(number, None)
+            return error
+        return None
+
+    async def _claim(self, number: int) -> None:
+        claim = await self._store.claim(number)
+        # The former owner may have stopped between a commit and its publication, so all is published again.
+        totals: Changes = {name: value for name, value in claim.ledger.items() if is_total(name)}
+        ledger = Ledger(number, claim.ledger)
+        self._partitions[number] = _Partition(claim.token, claim.offset, ledger, totals, overdue=True)
+        self._cursor.seek(number, claim.offset)
+        self._cursor.hurry()
+
+    async def _apply(self, number: int, partition: _Partition, records: Sequence[Record], now: float) -> None:
+        partition.offset = self._cursor.positions.get(number, partition.offset)
+        commit = Commit(partition.offset)
+        if arrivals := await self._sort_out(number, records):
+            users = list({arrival.event.user_id for arrival in arrivals})
+            readers = dict(zip(users, map(Reader.from_bytes, await self._store.readers(users)), strict=True))
+            tallies = apply_events(readers, arrivals)
+            commit.readers = {user: reader.to_bytes() or None for user, reader in readers.items()}
+            commit.ledger = partition.ledger.add(tallies)
+            partition.overdue |= bool((tallies["time"] <= now - LAG).any())
+        if settling := self._settles(number, partition, now):
+            commit.ledger |= partition.ledger.settle(now)
+            if abs(now - partition.pruned_at) >= _PRUNE_SECONDS:
+                commit.ledger |= partition.ledger.prune(now)
+                partition.pruned_at = now
+        # An empty commit still matters: it is how an idle partition learns that the store has lost writes.
+        partition.token = await self._store.commit(number, partition.token, commit)
+        if settling:
+            partition.unpublished |= {name: value for name, value in commit.ledger.items() if is_total(name)}
+            if partition.unpublished:
+                published = await self._streams.counts.append(list(partition.unpublished.items()))
+                self._replica.advance(COUNTS.name, published[0])
+            partition.unpublished, partition.settled_at, partition.overdue = {}, now, False
+        if not partition.overdue:
+            self._visible[number] = partition.offset
+
+    async def _sort_out(self, number: int, records: Sequence[Record]) -> list[Arrival]:
+        """The events to apply here. Unreadable records, and other partitions' events, are sent on."""
+        arrivals, strays, dead = [], [], []
+        for record in records:
+            try:
+                event = read_event(record)
+            except InvalidArgumentError as error:
+                value = (record.value or b"")[:_DEAD_LETTER_BYTES]
+                letter = DeadLetter(reason=str(error), partition=number, offset=record.offset, value=value)
+                dead.append((record.key[:_DEAD_LETTER_BYTES], letter.SerializeToString()))
+                continue
+            # A producer may partition otherwise, but only one partition's owner may change a reader.
+            if self._streams.events.partition_of(event.user_id.encode()) == number:
+                arrivals.append(Arrival(event, record.offset))
+            else:
+                strays.append(event_entry(event))
+        if strays:
+            await self._streams.events.append(strays)
+        if dead:
+            await self._streams.dead_letters.append(dead)
+        return arrivals

@@ -1,0 +1,78 @@
+"""User state on one machine: a SQLite file that one encoder at a time may hold."""
+
+import fcntl
+import sqlite3
+import uuid
+from collections.abc import Sequence
+from pathlib import Path
+
+from broadsheet.database import Database
+from broadsheet.encoder.store import Claim, Commit, FencedError
+from broadsheet.errors import BroadsheetError
+
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS readers (id TEXT PRIMARY KEY, state BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS partitions (
+    number INTEGER PRIMARY KEY, token TEXT NOT NULL, position INTEGER NOT NULL
+);
+CREATE TABLE IF NOT EXISTS ledger (
+    number INTEGER, name BLOB, value BLOB NOT NULL, PRIMARY KEY (number, name)
+) WITHOUT ROWID"""
+
+
+class EmbeddedStore:
+    def __init__(self, folder: Path) -> None:
+        self._lock = (folder / "lock").open("w")
+        try:
+            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            self._lock.close()
+            raise BroadsheetError(f"the state folder {folder} is in use by another server") from None
+        # A commit that a power cut takes is made again from the events stream, which is synchronous.
+        self._database = Database(folder / "users.db", _SCHEMA, synchronous=False)
+
+    async def readers(self, user_ids: Sequence[str]) -> list[bytes | None]:
+        query, reader = "SELECT state FROM readers WHERE id = ?", self._database.reader
+        return [
+            rows[0][0] if (rows := reader.execute(query, (user,)).fetchall()) else None for user in user_ids
+        ]
+
+    async def claim(self, partition: int) -> Claim:
+        token = uuid.uuid4().hex
+
+        def take(db: sqlite3.Connection) -> Claim:
+            db.execute("INSERT OR IGNORE INTO partitions VALUES (?, '', 0)", (partition,))
+            db.execute("UPDATE partitions SET token = ? WHERE number = ?", (token, partition))
+            [(offset,)] = db.execute("SELECT position FROM partitions WHERE number = ?", (partition,))
+            ledger = db.execute("SELECT name, value FROM ledger WHERE number = ?", (partition,))
+            return Claim(token, offset, dict(ledger))
+
+        return await self._database.write(take)
+
+    async def commit(self, partition: int, token: str, commit: Commit) -> str:
+        next_token = uuid.uuid4().hex
+
+        def store(db: sqlite3.Connection) -> None:
+            advance = "UPDATE partitions SET token = ?, position = ? WHERE number = ? AND token = ?"
+            if not db.execute(advance, (next_token, commit.offset, partition, token)).rowcount:
+                raise FencedError
+            for user, state in commit.readers.items():
+                if state is None:
+                    db.execute("DELETE FROM readers WHERE id = ?", (user,))
+                else:
+                    db.execute(
+                        "INSERT INTO readers VALUES (?1, ?2) ON CONFLICT DO UPDATE SET state = ?2",
+                        (user, state),
+                    )
+            for name, value in commit.ledger.items():
+                if value is None:
+                    db.execute("DELETE FROM ledger WHERE number = ? AND name = ?", (partition, name))
+                else:
+                    db.execute("INSERT OR REPLACE INTO ledger VALUES (?, ?, ?)", (partition, name, value))
+
+        await self._database.write(store)
+        return next_token
+
+    async def close(self) -> None:
+        self._database.close()
+        self._lock.close()

@@ -1,0 +1,1 @@
+"""Explanation: exact Shapley values, and a sentence that they bear out."""

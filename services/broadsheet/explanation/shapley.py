@@ -1,0 +1,55 @@
+"""Shapley values of the two parts of the score that are not plain sums."""
+
+from functools import cache
+from math import ceil, factorial, log, sqrt
+
+import numpy as np
+
+from broadsheet.arrays import Floats, Mask
+
+_STEP = 0.6
+
+
+@cache
+def _legendre(nodes: int) -> tuple[Floats, Floats]:
+    points, weights = np.polynomial.legendre.leggauss(nodes)
+    return ((points + 1) / 2).astype(np.float32), (weights / 2).astype(np.float32)
+
+
+def pooling_matrix(weights: Floats) -> Floats:
+    """M [clicks, clicks] such that the clicks' Shapley values are M @ (a[1:] - a[0]).
+
+    `weights` are the attention weights of the prior and then the clicks, and a_i is what value i adds to
+    an article's score. A coalition S is worth (w_0 a_0 + sum_S w_j a_j) / (w_0 + sum_S w_j), which moves
+    with any constant added to all of a, so take a_0 = 0. Writing 1/W as the integral of exp(-tW), with
+    e_j = exp(-t w_j), g_j = 1 - q + q e_j and G the product of all g_j, the multilinear extension gives
+
+        phi_i = int_0^1 dq int_0^inf dt exp(-t w_0) G/g_i
+                [w_i a_i e_i + (e_i - 1) q sum_{k != i} w_k a_k e_k/g_k]
+
+    Gauss-Legendre nodes in q and the trapezoid rule in ln t come within 3e-4 of enumeration, for |a| <= 1.
+    """
+    prior, clicks = float(weights[0]), weights[1:]
+    if not len(clicks):
+        return np.zeros((0, 0), np.float32)
+    q, q_weights = _legendre(max(12, ceil(2 * sqrt(len(clicks)))))
+    t = np.exp(np.arange(-log(weights.sum()) - 11, log(16 / prior), _STEP, dtype=np.float32))
+    lost = np.expm1(-t[:, None] * clicks)  # e - 1: [t, clicks]
+    g = 1 + q[:, None, None] * lost  # [q, t, clicks]
+    measure = q_weights[:, None] * (_STEP * t * np.exp(-prior * t)) * g.prod(2)
+    kept = (clicks * (1 + lost) / g).reshape(-1, len(clicks))
+    diluted = (lost / g).reshape(-1, len(clicks))
+    matrix: Floats = (diluted * (measure * q[:, None]).reshape(-1, 1)).T @ kept
+    np.fill_diagonal(matrix, measure.ravel() @ kept)
+    return matrix
+
+
+def coalitions(players: int) -> tuple[Mask, Floats]:
+    """Every coalition [2^players, players], the empty one first, and the matrix [players, 2^players] that
+    turns their worths into Shapley values."""
+    members = (np.arange(2**players)[:, None] >> np.arange(players)) % 2 == 1
+    others = members.sum(1, keepdims=True) - members
+    weight = np.array(
+        [factorial(n) * factorial(players - 1 - n) / factorial(players) for n in range(players)]
+    )
+    return members, (np.where(members, 1, -1) * weight[others]).T.astype(np.float32)

@@ -1,0 +1,1 @@
+"""Ranking: calls the other services, scores the candidates and composes the page."""

@@ -1,0 +1,1 @@
+"""Retrieval: from a user vector to eligible candidates."""

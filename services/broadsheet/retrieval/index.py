@@ -1,0 +1,50 @@
+"""Inner-product search over a fixed set of article vectors, with Faiss."""
+
+from functools import cache
+from typing import Any
+
+import faiss
+import numpy as np
+
+from broadsheet.arrays import Floats, Ints
+from broadsheet.bundle.runtime import Device
+
+EXACT_BELOW = 20_000
+"""Under this many articles, exact search is about as fast as the approximate one."""
+
+_PROBED_SHARE = 0.19
+_GPU_MAX_RESULTS = 2_048
+
+
+@cache
+def _gpu_resources() -> Any:
+    return faiss.StandardGpuResources()
+
+
+class VectorIndex:
+    """Immutable, because Faiss cannot add during a search. Use each index from one thread at a time."""
+
+    def __init__(self, vectors: Floats, rows: Ints, device: Device) -> None:
+        count, dimensions = vectors.shape
+        self._rows = rows
+        self._max_results = min(count, _GPU_MAX_RESULTS) if device == "cuda" else count
+        self._index: Any = faiss.IndexFlatIP(dimensions)
+        if device == "cpu" and count >= EXACT_BELOW:
+            lists = round(count**0.5)
+            self._index = faiss.index_factory(dimensions, f"IVF{lists},SQ8", faiss.METRIC_INNER_PRODUCT)
+            self._index.cp.niter, self._index.cp.max_points_per_centroid = 8, 64
+            self._index.nprobe = round(lists * _PROBED_SHARE)
+            self._index.train(vectors)
+        self._index.add(vectors)
+        self._awaits_gpu = device == "cuda"
+
+    def search(self, queries: Floats, count: int) -> list[Ints]:
+        """The best rows for each query, best first; fewer than `count` where the index finds no more."""
+        if self._awaits_gpu:
+            # Moved on first use, so that only the searching thread ever touches the GPU's resources.
+            self._index = faiss.index_cpu_to_gpu(_gpu_resources(), 0, self._index)
+            self._awaits_gpu = False
+        if not (count := min(count, self._max_results)):
+            return [np.zeros(0, np.int64)] * len(queries)
+        _, found = self._index.search(queries, count)
+        return [self._rows[positions[positions >= 0]] for positions in found]

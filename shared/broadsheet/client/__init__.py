@@ -1,0 +1,8 @@
+"""The Python client. It needs only grpcio and protobuf."""
+
+from broadsheet.client.clients import AsyncClient, Client
+from broadsheet.client.events import click, impression
+from broadsheet.v1.catalog_pb2 import Article
+from broadsheet.v1.event_pb2 import Event
+
+__all__ = ["Article", "AsyncClient", "Client", "Event", "click", "impression"]

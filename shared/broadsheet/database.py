@@ -1,0 +1,61 @@
+"""A SQLite file of the one-machine state."""
+
+import asyncio
+import sqlite3
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TypeVar
+
+from broadsheet.errors import BroadsheetError, UnavailableError
+
+FORMAT_VERSION = 1
+
+Outcome = TypeVar("Outcome")
+
+
+class Database:
+    """Reads run on the caller's thread, in short transactions; writes queue on a thread of their own.
+
+    With `synchronous`, a commit survives a power cut. Without, it survives the process, and a power cut
+    loses only the latest commits, each as a whole.
+    """
+
+    def __init__(self, path: Path, schema: str, *, synchronous: bool) -> None:
+        self._path = path
+        path.touch(mode=0o600)
+        try:
+            self._writer = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
+            [(version,)] = self._writer.execute("PRAGMA user_version")
+            if version > FORMAT_VERSION:
+                raise BroadsheetError(
+                    f"{path} has format version {version}, newer than the version {FORMAT_VERSION} "
+                    "that this Broadsheet reads; upgrade Broadsheet"
+                )
+            self._writer.execute(f"PRAGMA synchronous = {'FULL' if synchronous else 'NORMAL'}")
+            if version == 0:
+                self._writer.executescript(
+                    "PRAGMA journal_mode = WAL; BEGIN IMMEDIATE;"
+                    f"{schema}; PRAGMA user_version = {FORMAT_VERSION}; COMMIT"
+                )
+        except sqlite3.DatabaseError as error:
+            raise BroadsheetError(f"{path} cannot be opened: {error}") from error
+        self.reader = sqlite3.connect(path, timeout=30, isolation_level=None)
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix=path.stem)
+
+    async def write(self, change: Callable[[sqlite3.Connection], Outcome]) -> Outcome:
+        """Runs `change` as one transaction."""
+        return await asyncio.get_running_loop().run_in_executor(self._thread, self._transact, change)
+
+    def close(self) -> None:
+        self._thread.shutdown()
+        self.reader.close()
+        self._writer.close()
+
+    def _transact(self, change: Callable[[sqlite3.Connection], Outcome]) -> Outcome:
+        try:
+            with self._writer:
+                self._writer.execute("BEGIN IMMEDIATE")
+                return change(self._writer)
+        except sqlite3.OperationalError as error:
+            raise UnavailableError(f"{self._path.name} cannot be written: {error}") from error

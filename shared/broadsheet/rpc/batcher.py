@@ -1,0 +1,37 @@
+"""Runs the work of concurrent requests as one batch."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from typing import Generic, TypeVar
+
+Job = TypeVar("Job")
+Outcome = TypeVar("Outcome")
+
+
+class Batcher(Generic[Job, Outcome]):
+    """A batch is whatever arrives within one turn of the event loop, so a lone job never waits."""
+
+    def __init__(self, run: Callable[[Sequence[Job]], Sequence[Outcome]]) -> None:
+        self._run = run
+        self._waiting: list[tuple[Job, asyncio.Future[Outcome]]] = []
+
+    def submit(self, job: Job) -> asyncio.Future[Outcome]:
+        loop = asyncio.get_running_loop()
+        if not self._waiting:
+            loop.call_soon(self._flush)
+        self._waiting.append((job, future := loop.create_future()))
+        return future
+
+    def _flush(self) -> None:
+        batch = [(job, future) for job, future in self._waiting if not future.cancelled()]
+        self._waiting = []
+        if not batch:
+            return
+        try:
+            outcomes = self._run([job for job, _ in batch])
+        except Exception as error:
+            for _, future in batch:
+                future.set_exception(error)
+        else:
+            for (_, future), outcome in zip(batch, outcomes, strict=True):
+                future.set_result(outcome)

@@ -1,0 +1,46 @@
+"""Calls from one service to another, which carry the caller's deadline along."""
+
+import time
+from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
+from typing import Any
+
+import grpc
+from google.protobuf.descriptor import MethodDescriptor
+from google.protobuf.message_factory import GetMessageClass
+
+from broadsheet.errors import UnavailableError
+
+DEFAULT_SECONDS = 600.0
+"""How long a call may take when its caller sets no deadline."""
+
+deadline: ContextVar[float] = ContextVar("deadline")
+"""When the current call must be answered, by `time.monotonic`."""
+
+
+def remaining() -> float:
+    now = time.monotonic()
+    return deadline.get(now + DEFAULT_SECONDS) - now
+
+
+def method_path(method: MethodDescriptor) -> str:
+    return f"/{method.containing_service.full_name}/{method.name}"
+
+
+def remote(channel: grpc.aio.Channel, method: MethodDescriptor) -> Callable[[Any], Awaitable[Any]]:
+    """A function like the servicer's own method, so that a caller cannot tell where the servicer runs."""
+    call: Any = channel.unary_unary(
+        method_path(method),
+        GetMessageClass(method.input_type).SerializeToString,
+        GetMessageClass(method.output_type).FromString,
+    )
+
+    async def invoke(request: Any) -> Any:
+        try:
+            return await call(request, timeout=remaining())
+        except grpc.aio.AioRpcError as error:
+            raise UnavailableError(
+                f"{method.name} failed with {error.code().name}: {error.details()}"
+            ) from error
+
+    return invoke

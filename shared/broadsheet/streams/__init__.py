@@ -1,0 +1,1 @@
+"""Durable, ordered streams of keyed records."""

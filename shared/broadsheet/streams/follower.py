@@ -1,0 +1,72 @@
+"""Keeps something in memory up to date with a stream of one partition."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from broadsheet.errors import UnavailableError
+from broadsheet.streams.interface import Cursor, Entry, Record, Stream
+
+RETRY_SECONDS = 0.2
+
+
+class Progress:
+    """Lets tasks wait for a condition that another task brings about."""
+
+    def __init__(self) -> None:
+        self._made = asyncio.Event()
+
+    def made(self) -> None:
+        self._made.set()
+        self._made.clear()
+
+    async def until(self, condition: Callable[[], bool], patience: float | None) -> bool:
+        """Whether the condition came true within `patience` seconds."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(patience):
+                while not condition():
+                    await self._made.wait()
+        return condition()
+
+
+class Follower:
+    """`apply` runs on the event loop, so requests never see half of a batch."""
+
+    def __init__(self, stream: Stream, cursor: Cursor, apply: Callable[[Sequence[Record]], None]) -> None:
+        self.position = 0
+        self._stream = stream
+        self._cursor = cursor
+        self._apply = apply
+        self._progress = Progress()
+        self._stuck_at = -1
+
+    async def run(self) -> None:
+        try:
+            while True:
+                try:
+                    records = await self._cursor.poll()
+                except UnavailableError:
+                    await asyncio.sleep(RETRY_SECONDS)
+                    continue
+                if records:
+                    self._apply(records)
+                self.position = self._cursor.positions.get(0, 0)
+                self._progress.made()
+        finally:
+            await self._cursor.close()
+
+    async def reach(self, position: int, patience: float | None = None) -> None:
+        """Waits until `position` is applied. Having once lost patience, it waits no more until it moves."""
+        if self.position >= position or (patience is not None and self._stuck_at == self.position):
+            return
+        self._cursor.hurry()
+        if not await self._progress.until(lambda: self.position >= position, patience):
+            self._stuck_at = self.position
+
+    async def reach_end(self) -> None:
+        await self.reach((await self._stream.end())[0])
+
+    async def append(self, entries: Sequence[Entry]) -> None:
+        """Writes to the stream, and returns once the entries are applied here."""
+        if entries:
+            await self.reach((await self._stream.append(entries))[0])

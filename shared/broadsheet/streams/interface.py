@@ -1,0 +1,80 @@
+"""What the services need of a stream, whatever stores it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+Entry = tuple[bytes, bytes | None]
+"""A key and a value. In a compacted stream, a value of None deletes the key."""
+
+Positions = dict[int, int]
+"""For each partition, the offset of the next record."""
+
+
+class Record(NamedTuple):
+    partition: int
+    offset: int
+    time: float  # when it was appended, in Unix seconds
+    key: bytes
+    value: bytes | None
+
+
+@dataclass(frozen=True)
+class StreamSpec:
+    name: str
+    compacted: bool  # keeps the latest record of each key; otherwise every record for a set time
+
+
+EVENTS = StreamSpec("events", compacted=False)
+CATALOG = StreamSpec("catalog", compacted=True)
+COUNTS = StreamSpec("counts", compacted=True)
+CHOICES = StreamSpec("choices", compacted=True)
+SERVED = StreamSpec("served", compacted=False)
+DEAD_LETTERS = StreamSpec("dead-letters", compacted=False)
+ALL_STREAMS = (EVENTS, CATALOG, COUNTS, CHOICES, SERVED, DEAD_LETTERS)
+
+
+class Cursor(Protocol):
+    """Reads a stream in order within each partition, from its oldest record unless told otherwise."""
+
+    @property
+    def partitions(self) -> frozenset[int]:
+        """The partitions that it reads now. A shared cursor's may change at any poll."""
+
+    @property
+    def positions(self) -> Positions:
+        """How far its polls have come. Offsets may have gaps, so this can pass the last record."""
+
+    async def poll(self) -> list[Record]:
+        """The next records. If there are none it waits for some, but under a second."""
+
+    def seek(self, partition: int, offset: int) -> None:
+        """Takes effect at the next poll. An offset that has expired means the oldest record."""
+
+    def hurry(self) -> None:
+        """Tells a waiting poll that there is something new."""
+
+    async def close(self) -> None: ...
+
+
+class Stream(Protocol):
+    """Any call may raise `UnavailableError`. Only the events stream has more than one partition."""
+
+    def partition_of(self, key: bytes) -> int: ...
+
+    async def append(self, entries: Sequence[Entry]) -> Positions:
+        """Returns once the entries are durable, with the position after them in each partition written."""
+
+    async def end(self) -> Positions: ...
+
+    async def cursor(self, *, shared: bool = False) -> Cursor:
+        """Shared cursors divide the partitions among themselves; any other reads them all."""
+
+
+class Streams(Protocol):
+    async def open(self, spec: StreamSpec) -> Stream: ...
+
+    async def trim(self) -> None:
+        """Deletes the records that have been kept long enough, unless the store does so by itself."""
+
+    async def close(self) -> None: ...
