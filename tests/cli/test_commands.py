@@ -1,0 +1,85 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from broadsheet.bundle.manifest import Bundle
+from broadsheet.cli.launch import launched
+from broadsheet.client import Client
+from tests.harness import needs_gpu
+
+
+def broadsheet(*arguments, check=True):
+    command = [sys.executable, "-m", "broadsheet.cli", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, check=check, timeout=600)
+
+
+@pytest.fixture(scope="module")
+def results(bundle, newsroom, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("results")
+    shutil.copytree(newsroom / "train", folder / "data" / "train")
+    shutil.copytree(newsroom / "dev", folder / "data" / "dev <img src=x>")
+    broadsheet("evaluate", bundle, folder / "data", "--out", folder, "--protocol", "replay")
+    return folder
+
+
+def test_evaluate_writes_metrics_that_its_predictions_bear_out(results, newsroom):
+    metrics = json.loads((results / "metrics.json").read_text())
+    assert {"auc", "mrr", "ndcg@5", "ndcg@10", "feed_hr@10"} <= metrics.keys()
+    reciprocal = []
+    truths = (newsroom / "dev" / "behaviors.tsv").read_text().splitlines()
+    for line, truth in zip((results / "prediction.txt").read_text().splitlines(), truths, strict=True):
+        (name, order), fields = line.split(), truth.split("\t")
+        assert name == fields[0]
+        reciprocal += [
+            1 / rank for rank, a in zip(json.loads(order), fields[4].split(), strict=True) if a[-1] == "1"
+        ]
+    assert metrics["mrr"] == pytest.approx(sum(reciprocal) / len(truths))
+
+
+def test_the_report_shows_the_metrics_in_a_browser_and_keeps_names_as_text(results):
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not on PATH")
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as browser:
+        page = browser.new_page()
+        page.goto((results / "report.html").as_uri())
+        auc = json.loads((results / "metrics.json").read_text())["auc"]
+        assert page.locator("tr", has_text="AUC").locator(".figure").inner_text() == f"{auc:.3f}"
+        assert page.locator("h1").inner_text().endswith("dev <img src=x>")
+
+
+def test_an_unlabelled_split_gets_predictions_alone(bundle, newsroom, tmp_path):
+    path = shutil.copytree(newsroom / "dev", tmp_path / "test") / "behaviors.tsv"
+    path.write_text(text := path.read_text().replace("-0", "").replace("-1", ""))
+    broadsheet("evaluate", bundle, tmp_path, "--out", tmp_path / "out")
+    assert json.loads((tmp_path / "out" / "metrics.json").read_text()) == {"impressions": text.count("\n")}
+    assert (tmp_path / "out" / "prediction.txt").read_text().count("\n") == text.count("\n")
+
+
+def test_train_never_overwrites_a_bundle(bundle, newsroom):
+    assert "exists already" in broadsheet("train", newsroom, "--out", bundle, check=False).stderr
+
+
+def test_replay_fills_a_server_and_doing_it_again_changes_no_history(bundle, newsroom, tmp_path):
+    with launched("--bundle", bundle, "--state", tmp_path) as server, Client(server.address) as client:
+        broadsheet("replay", newsroom, "--address", server.address)
+        history = client.get_user("U1").click_ids
+        broadsheet("replay", newsroom, "--address", server.address)
+        assert client.get_user("U1").click_ids == history != []
+        assert any("right now" in item.explanation.text for item in client.rank(explain=True).items)
+
+
+def test_the_demo_shows_a_feed_before_and_after_clicks():
+    before, after = broadsheet("demo").stdout.split("The very next feed")
+    assert "synthetic" in before
+    assert ("Because you" in before, "Because you" in after) == (False, True)
+
+
+@needs_gpu
+def test_training_on_a_gpu_learns_the_planted_tastes(newsroom, tmp_path):
+    done = broadsheet("train", newsroom, "--out", tmp_path / "bundle", "--device", "cuda")
+    assert "Training on cuda; encoding text on cuda" in done.stderr
+    assert Bundle(tmp_path / "bundle").manifest.metrics["auc"] > 0.7

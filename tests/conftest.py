@@ -1,0 +1,64 @@
+from pathlib import Path
+
+import pytest
+import torch  # noqa: F401 (before ONNX Runtime and Faiss, as `broadsheet train` has it)
+from hypothesis import settings
+
+from broadsheet.datasets.layout import read_training
+from broadsheet.datasets.synthetic import write_newsroom
+from tests.harness import Nodes
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("quick")
+
+REAL_DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not REAL_DATA.is_dir():
+        pytest.skip("the real logs may not be distributed, and ../shared/data is absent")
+    return REAL_DATA
+
+
+@pytest.fixture(scope="session")
+def newsroom(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("newsroom")
+    write_newsroom(folder, articles=400, readers=150, impressions=1_500)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def bundle(tmp_path_factory, newsroom):
+    from broadsheet.training.recipe import train
+
+    out = tmp_path_factory.mktemp("bundles") / "glass"
+    train(read_training(newsroom), out)
+    return out
+
+
+@pytest.fixture(scope="session")
+def starter(tmp_path_factory):
+    from broadsheet.training.starter import write_starter
+    from broadsheet.training.text_model import ENGLISH
+
+    out = tmp_path_factory.mktemp("bundles") / "starter"
+    write_starter(out, ENGLISH)
+    return out
+
+
+@pytest.fixture
+def nodes(bundle, tmp_path):
+    with Nodes(bundle=bundle, state=tmp_path / "state") as running:
+        yield running
+
+
+@pytest.fixture
+def client(nodes):
+    """A server that holds the harness's articles and no events."""
+    return nodes.start().stocked()

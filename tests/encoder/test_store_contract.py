@@ -1,0 +1,41 @@
+import pytest
+
+from broadsheet.encoder.embedded_store import EmbeddedStore
+from broadsheet.encoder.store import Commit, FencedError
+
+pytestmark = pytest.mark.anyio
+
+
+@pytest.fixture
+async def store(tmp_path):
+    opened = EmbeddedStore(tmp_path)
+    yield opened
+    await opened.close()
+
+
+async def test_a_claim_finds_what_was_committed_to_its_partition(store):
+    claim = await store.claim(0)
+    assert (claim.offset, claim.ledger) == (0, {})
+    token = await store.commit(
+        0, claim.token, Commit(5, {"ann": b"1", "bøb": b"2"}, {b"a": b"1", b"b": b"2"})
+    )
+    await store.commit(0, token, Commit(9, {"ann": None}, {b"a": None}))
+    claim, other = await store.claim(0), await store.claim(1)
+    assert (claim.offset, claim.ledger, other.offset, other.ledger) == (9, {b"b": b"2"}, 0, {})
+    assert await store.readers(["ann", "bøb", "cat"]) == [None, b"2", None]
+
+
+async def test_a_former_owner_can_store_nothing(store):
+    former = await store.claim(0)
+    await store.claim(0)
+    with pytest.raises(FencedError):
+        await store.commit(0, former.token, Commit(5, {"ann": b"1"}, {b"a": b"1"}))
+    claim = await store.claim(0)
+    assert (claim.offset, claim.ledger, await store.readers(["ann"])) == (0, {}, [None])
+
+
+async def test_a_token_is_good_for_one_commit(store):
+    claim = await store.claim(0)
+    await store.commit(0, claim.token, Commit(5))
+    with pytest.raises(FencedError):
+        await store.commit(0, claim.token, Commit(6))

@@ -1,0 +1,106 @@
+"""Real servers inside the test process, on a clock that the test sets."""
+
+import time
+from contextlib import ExitStack
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import product
+
+import pytest
+from anyio.from_thread import start_blocking_portal
+
+from broadsheet.bundle.runtime import cuda_obstacle
+from broadsheet.cli.node import FOLLOWS, running_node
+from broadsheet.client import Article, Client, click, impression
+from broadsheet.datasets.headlines import DESKS, TOWNS
+from broadsheet.settings import Settings
+
+NOW = 1_800_000_000.0
+
+needs_gpu = pytest.mark.skipif(cuda_obstacle() is not None, reason=f"no GPU: {cuda_obstacle()}")
+DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu)]
+
+
+def at(seconds):
+    return datetime.fromtimestamp(seconds, UTC)
+
+
+def articles(now=NOW):
+    """Eight for each subcategory, with ids such as football-3, an hour apart in age."""
+    made = []
+    for (category, subcategory), (subjects, predicates) in DESKS.items():
+        for number, (subject, predicate) in enumerate(product(subjects[:2], predicates)):
+            title = f"{subject.format(town=TOWNS[number])} {predicate}"
+            made.append(
+                Article(
+                    id=f"{subcategory}-{number}",
+                    title=title,
+                    category=category,
+                    subcategory=subcategory,
+                    publish_time=at(now - 3_600 * (number + 1)),
+                )
+            )
+    return made
+
+
+def crowd(favourite, now=NOW, readers=40):
+    """Each reader sees the favourite among others a few minutes ago, and clicks it."""
+    ids, events = [article.id for article in articles()], []
+    for number in range(readers):
+        user, when = f"crowd-{number}", at(now - 120 - number)
+        events.append(impression(user, [favourite, *ids[number % 10 :: 10]], time=when))
+        events.append(click(user, favourite, time=when))
+    return events
+
+
+def ids(page):
+    return [item.article_id for item in page.items]
+
+
+def eventually(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (outcome := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.02)
+    return outcome
+
+
+@dataclass
+class Clock:
+    now: float = NOW
+
+    def __call__(self):
+        return self.now
+
+
+@dataclass
+class Node:
+    address: str
+    client: Client
+    stop: object
+
+    def stocked(self, now=NOW):
+        self.client.upsert_articles(articles(now))
+        return self.client
+
+
+class Nodes(ExitStack):
+    def __init__(self, **settings):
+        super().__init__()
+        self.clock = Clock()
+        self.settings = {"port": 0, **settings}
+        self.portal = self.enter_context(start_blocking_portal())
+
+    def start(self, *services, device="cpu", **settings):
+        stack = self.enter_context(ExitStack())
+        node = running_node(
+            Settings(**self.settings | settings), services or list(FOLLOWS), device, self.clock
+        )
+        address = stack.enter_context(self.portal.wrap_async_context_manager(node))
+        return Node(address, stack.enter_context(Client(address)), stack.close)
+
+    def start_apart(self, **settings):
+        """The four services as four servers, by name."""
+        nodes = {name: self.start(name, **settings) for name in ("encoder", "retrieval", "explanation")}
+        addresses = {f"{name}_address": node.address for name, node in nodes.items()}
+        return nodes | {"ranking": self.start("ranking", **settings, **addresses)}

@@ -1,0 +1,132 @@
+import asyncio
+import socket
+from contextlib import closing
+
+import grpc
+import pytest
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
+
+from broadsheet.client import AsyncClient, Client, click
+from broadsheet.streams.embedded import EmbeddedStreams
+from broadsheet.streams.interface import SERVED
+from broadsheet.v1.storage_pb2 import ServedPage
+from tests.harness import crowd, eventually, ids
+
+
+def test_four_servers_give_the_answers_of_one(nodes, tmp_path):
+    answers = []
+    for node in (nodes.start(), nodes.start_apart(state=tmp_path / "apart")["ranking"]):
+        client = node.stocked()
+        client.record_events([*crowd("health-6"), click("ann", "space-6"), click("ann", "film-2")])
+        client.update_interests("ann", follow="music", mute="food")
+        pages = [
+            client.rank("ann", explain=True),
+            client.rank("ann", candidate_ids=["film-1", "food-1"], explain=True),
+        ]
+        pages.append(client.rank("ann", page_token=pages[0].next_page_token))
+        answers.append([(list(page.items), list(page.degraded)) for page in pages] + [client.get_user("ann")])
+    assert answers[0] == answers[1]
+    assert [len(items) for items, _ in answers[0][:3]] == [10, 1, 10]
+
+
+def test_every_service_is_listed_by_reflection_and_reports_healthy(nodes):
+    with grpc.insecure_channel(nodes.start().address) as channel:
+        database = ProtoReflectionDescriptorDatabase(channel)
+        names = [name for name in database.get_services() if name.startswith("broadsheet.v1.")]
+        assert len(names) == 7
+        for name in ["", *names]:
+            health = health_pb2_grpc.HealthStub(channel).Check(
+                health_pb2.HealthCheckRequest(service=name), timeout=5
+            )
+            assert health.status == health_pb2.HealthCheckResponse.SERVING
+        assert (
+            database.FindFileContainingSymbol("broadsheet.v1.RankService").service[0].method[0].name == "Rank"
+        )
+
+
+@pytest.mark.parametrize("away", ["encoder", "retrieval", "explanation"])
+def test_without_one_service_the_page_is_full_and_lawful_says_so_and_recovers(nodes, away):
+    servers = nodes.start_apart()
+    client = servers["ranking"].stocked()
+    client.update_interests("ann", mute="sport")
+    client.withdraw_articles("film-0")
+    client.rank("ann")
+    servers[away].stop()
+    page = client.rank("ann", page_size=60, explain=True)
+    assert (page.degraded, len(page.items)) == ([away], 60)
+    assert not [name for name in ids(page) if name.startswith(("football", "cycling", "film-0"))]
+    nodes.start(away, port=int(servers[away].address.rpartition(":")[2]))
+    eventually(lambda: not client.rank("ann", explain=True).degraded)
+
+
+def test_rank_meets_its_deadline_while_every_other_service_hangs(nodes):
+    nodes.start("encoder").stocked()
+    with closing(socket.create_server(("127.0.0.1", 0))) as silent:
+        address = f"127.0.0.1:{silent.getsockname()[1]}"
+        peers = {f"{name}_address": address for name in ("encoder", "retrieval", "explanation")}
+        with Client(nodes.start("ranking", **peers).address, timeout=1) as client:
+            page = client.rank("ann", explain=True)
+    assert (page.degraded, len(page.items)) == (["encoder", "retrieval", "explanation"], 10)
+
+
+def test_a_service_on_another_bundle_is_not_mixed_in(nodes, starter):
+    servers = nodes.start_apart()
+    client = servers["ranking"].stocked()
+    servers["retrieval"].stop()
+    nodes.start("retrieval", bundle=starter, port=int(servers["retrieval"].address.rpartition(":")[2]))
+    assert client.rank("ann").degraded == ["retrieval"]
+
+
+def test_every_served_page_is_logged_under_its_rank_id(nodes):
+    node = nodes.start()
+    client = node.stocked()
+    first = client.rank("ann")
+    pages = [first, client.rank("ann", page_token=first.next_page_token), client.rank()]
+    node.stop()
+
+    async def read():
+        streams = EmbeddedStreams(nodes.settings["state"], 1e9, nodes.clock)
+        records = await (await (await streams.open(SERVED)).cursor()).poll()
+        await streams.close()
+        return [ServedPage.FromString(record.value) for record in records]
+
+    logged = nodes.portal.call(read)
+    assert [(page.rank_id, list(page.article_ids)) for page in logged] == [
+        (page.rank_id, ids(page)) for page in pages
+    ]
+    assert [(page.user_id, page.first_position) for page in logged] == [("ann", 0), ("ann", 10), ("", 0)]
+    assert list(logged[0].scores) == [item.score for item in first.items]
+
+
+def test_concurrent_calls_of_the_asyncio_client_each_get_their_own_page(nodes):
+    node = nodes.start()
+    client = node.stocked()
+    users = ["film-1", "space-2", "food-3", "music-4"] * 8
+
+    async def browse():
+        async with AsyncClient(node.address) as other:
+            await other.record_events(click(user, user) for user in users)
+            return await asyncio.gather(*(other.rank(user) for user in users))
+
+    assert [ids(page) for page in nodes.portal.call(browse)] == [ids(client.rank(user)) for user in users]
+
+
+def test_a_restart_serves_the_same_feed_and_so_does_one_that_rebuilds_user_state(nodes):
+    node = nodes.start()
+    node.stocked().record_events([*crowd("health-6"), click("ann", "space-6")])
+    node.client.update_interests("ann", mute="food")
+    before = list(node.client.rank("ann", explain=True).items)
+    for rebuild in (False, True):
+        node.stop()
+        for path in nodes.settings["state"].glob("users.db*") if rebuild else ():
+            path.unlink()
+        node = nodes.start()
+        assert list(node.client.rank("ann", explain=True).items) == before
+
+
+def test_a_restart_with_another_bundle_encodes_the_catalogue_anew(nodes, starter):
+    node = nodes.start()
+    node.stocked().record_events([click("ann", "space-6")])
+    node.stop()
+    assert ids(nodes.start(bundle=starter).client.rank("ann"))[0].startswith("space")
