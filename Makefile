@@ -29,3 +29,7 @@ protos: setup
 	PATH="$(CURDIR)/$(BIN):$$PATH" python -m grpc_tools.protoc -I protos --python_out=$(GENERATED) \
 		--grpc_python_out=$(GENERATED) --mypy_out=quiet:$(GENERATED) --mypy_grpc_out=quiet:$(GENERATED) \
 		protos/broadsheet/v1/*.proto
+
+bench: setup
+	$(if $(and $(BUNDLE),$(DATA)),,$(error name both: make bench BUNDLE=folder DATA=folder))
+	$(BIN)/python -m loadtests.rank "$(BUNDLE)" "$(DATA)"

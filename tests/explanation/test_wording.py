@@ -25,7 +25,11 @@ def signals(**values):
     ],
 )
 def test_a_clause_is_given_only_where_its_claim_holds(group, values, clause):
-    assert signal_clause(group, signals(**values), REFERENCE) == clause
+    assert signal_clause(group, signals(**values), REFERENCE, [[50] * 4] * 3) == clause
+
+
+def test_one_readers_click_is_not_called_popularity():
+    assert signal_clause("popularity", signals(clicks_1h=3.0), REFERENCE, [[1] * 4] * 3) is None
 
 
 def test_the_stronger_reason_leads_and_a_slight_one_is_left_out():

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from broadsheet.arrays import key_of
-from broadsheet.readers.reader import CLICKS_KEPT, VIEWS_KEPT, VIEWS_PER_WINDOW, Reader
+from broadsheet.readers.reader import CLICKS_KEPT, VIEWS_KEPT, Reader
 
 
 @given(
@@ -29,7 +29,7 @@ def test_memory_is_bounded_and_keeps_the_newest():
     assert len(reader.views.keys) == VIEWS_KEPT
 
 
-def test_a_bot_adds_one_click_and_a_few_views_even_if_it_floods_its_own_memory():
+def test_a_bot_adds_one_click_and_one_view_even_if_it_floods_its_own_memory():
     reader, clicks, views = Reader(), 0, 0
     for second in range(6):
         for _ in range(5):
@@ -39,4 +39,4 @@ def test_a_bot_adds_one_click_and_a_few_views_even_if_it_floods_its_own_memory()
         reader.view(flood, second)
         for key in flood:
             reader.click(str(key), key, second)
-    assert (clicks, views) == (1, VIEWS_PER_WINDOW)
+    assert (clicks, views) == (1, 1)

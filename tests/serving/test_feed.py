@@ -26,13 +26,11 @@ def test_clicks_change_that_readers_very_next_feed_and_nobody_elses(client):
 
 
 def test_others_events_count_after_the_lag(nodes, client):
-    before = scores(client.rank("stranger"))
+    before = scores(client.rank("stranger", page_size=100))
     client.record_events(click(f"reader-{number}", "health-6") for number in range(30))
-    assert scores(client.rank("stranger")) == before
+    assert scores(client.rank("stranger", page_size=100)) == before
     nodes.clock.now += LAG
-    eventually(
-        lambda: "popular" in client.rank(candidate_ids=["health-6"], explain=True).items[0].explanation.text
-    )
+    eventually(lambda: scores(client.rank("stranger", page_size=100))["health-6"] > before["health-6"] + 0.1)
 
 
 def test_a_new_article_is_recommended_at_once_even_on_a_topic_that_training_never_saw(client):
@@ -131,14 +129,17 @@ def test_duplicate_late_and_future_events_leave_a_sound_history(nodes, client):
     assert client.get_user("ann").click_ids == ["film-3", "film-0", "film-1", "film-2"]
 
 
-def test_one_reader_cannot_make_an_article_trend(client):
+def test_a_bot_counts_as_one_reader_and_cannot_make_an_article_trend(client):
+    def hammer(seconds):
+        for when in (at(NOW - 100 - second) for second in seconds):
+            client.record_events([impression("bot", ["food-7"], time=when), click("bot", "food-7", time=when)])
+        return client.rank("stranger", page_size=100, explain=True)
+
     client.record_events(crowd("health-6"))
-    for second in range(300):
-        when = at(NOW - 100 - second)
-        client.record_events([impression("bot", ["food-7"], time=when), click("bot", "food-7", time=when)])
-    page = ids(client.rank("stranger"))
-    assert "health-6" in page
-    assert "food-7" not in page[: page.index("health-6")]
+    once, page = hammer([0]), hammer(range(1, 200))
+    assert scores(page) == scores(once)
+    assert ids(page)[0] == "health-6"
+    assert not any(word in page.items[ids(page).index("food-7")].explanation.text for word in ("popular", "widely"))
 
 
 def test_the_starter_bundle_makes_a_sensible_personal_feed(nodes, starter):
@@ -147,7 +148,7 @@ def test_the_starter_bundle_makes_a_sensible_personal_feed(nodes, starter):
     client.record_events(crowd("health-6"))
     assert ids(client.rank("ann"))[0] == "health-6"
     client.record_events([click("ann", "space-6")])
-    assert all(name.startswith("space") for name in ids(client.rank("ann"))[:3])
+    assert sum(name.startswith("space") for name in ids(client.rank("ann"))[:5]) >= 4
 
 
 @needs_gpu

@@ -1,6 +1,7 @@
 """ExplanationService."""
 
 from collections.abc import Callable
+from math import prod
 from operator import itemgetter
 
 import numpy as np
@@ -15,6 +16,7 @@ from broadsheet.readers.profile import HISTORY_LENGTH
 from broadsheet.replica import Replica
 from broadsheet.rpc.checks import check_count, check_packed, head_index
 from broadsheet.signals.live import GROUPS, SIGNALS
+from broadsheet.signals.traffic import COUNTS_SHAPE
 from broadsheet.v1.explanation_pb2 import ExplainPageRequest, ExplainPageResponse
 
 NAMED_CLICKS = 5
@@ -53,7 +55,7 @@ class ExplanationServicer:
         followed, reference = set(unpack_keys(inputs.followed_keys).tolist()), attributor.reference.tolist()
 
         response = ExplainPageResponse()
-        for base, click_rows, clicks, rest, topic_keys, topics, groups, live in zip(
+        for base, click_rows, clicks, rest, topic_keys, topics, groups, live, counts in zip(
             values.base.tolist(),
             history[nameable][strongest].tolist(),
             named.tolist(),
@@ -62,6 +64,7 @@ class ExplanationServicer:
             values.topics.tolist(),
             values.groups.tolist(),
             signals.tolist(),
+            unpack_floats(inputs.counts).reshape(-1, *COUNTS_SHAPE).tolist(),
             strict=True,
         ):
             parts: list[Contribution] = [(rest, "other", "")] if folded else []
@@ -78,7 +81,7 @@ class ExplanationServicer:
                         personal.append((value, wording.topic_clause(name, key in followed)))
             for group, value in zip(GROUPS, groups, strict=True):
                 parts.append((value, "signal", group))
-                if value >= NOTICEABLE and (clause := wording.signal_clause(group, live, reference)):
+                if value >= NOTICEABLE and (clause := wording.signal_clause(group, live, reference, counts)):
                     general.append((value, clause))
             add = response.explanations.add(
                 text=wording.sentence(personal, general), base_value=base
@@ -96,5 +99,6 @@ class ExplanationServicer:
         check_count("inputs.article_keys", articles, limits.PAGE_SIZE)
         check_packed("inputs.topic_weights", inputs.topic_weights, 4 * 2, len(articles))
         check_packed("inputs.signals", inputs.signals, 4 * len(SIGNALS), len(articles))
+        check_packed("inputs.counts", inputs.counts, 4 * prod(COUNTS_SHAPE), len(articles))
         check_packed("history_vectors", request.history_vectors, vector_bytes, len(clicks))
         check_packed("article_vectors", request.article_vectors, vector_bytes, len(articles))

@@ -4,14 +4,29 @@ from collections.abc import Sequence
 from math import exp
 
 from broadsheet.signals.live import SIGNALS
+from broadsheet.signals.traffic import CLICKS, VIEWS
 
 NOTICEABLE = 0.01
 """A cause that adds less to the score is not worth a reader's attention."""
 
 _SECOND_CLAUSE_SHARE = 0.15  # of the first clause's value
-_NO_REASON = "Nothing about you or today’s traffic singles it out; it is among the best of what is left."
+_NO_REASON = "No one reason stands out; it is among the best of the articles available."
 _FRESH_HOURS = 48.0
-_AT = {name: column for column, name in enumerate(SIGNALS)}
+_FEWEST_READERS = 3.0  # on a quiet site one reader moves the signals, but does not make a story popular
+_LOG_AGE, _SEEN_COUNT = SIGNALS.index("log_age"), SIGNALS.index("seen_count")
+# The kind of count, its first signal, and the clauses for half-lives up to an hour and for longer ones.
+_TRAFFIC_CLAUSES = {
+    "popularity": (
+        CLICKS,
+        SIGNALS.index("clicks_10m"),
+        ("it is popular with readers right now", "it has been popular with readers lately"),
+    ),
+    "prominence": (
+        VIEWS,
+        SIGNALS.index("views_10m"),
+        ("it is being shown widely right now", "it has been shown widely lately"),
+    ),
+}
 
 Reason = tuple[float, str]
 """A Shapley value and the clause that states its cause."""
@@ -25,24 +40,21 @@ def topic_clause(topic: str, followed: bool) -> str:
     return f"you follow {topic}" if followed else f"you have been reading about {topic}"
 
 
-def signal_clause(group: str, signals: Sequence[float], reference: Sequence[float]) -> str | None:
+def signal_clause(
+    group: str, signals: Sequence[float], reference: Sequence[float], counts: Sequence[Sequence[float]]
+) -> str | None:
     """None where a group raised the score for a cause that no honest clause covers, such as being old."""
-
-    def above(name: str) -> bool:
-        return signals[_AT[name]] > reference[_AT[name]]
-
     if group == "freshness":
-        hours = exp(signals[_AT["log_age"]])
-        return f"it was published {_age(hours)}" if hours < _FRESH_HOURS and not above("log_age") else None
-    if group == "popularity":
-        if above("clicks_1h"):
-            return "it is popular with readers right now"
-        return "it has been popular with readers lately" if above("clicks_6h") or above("clicks_2d") else None
-    if group == "prominence":
-        if above("views_10m") or above("views_1h"):
-            return "it is being shown widely right now"
-        return "it has been shown widely lately" if above("views_6h") or above("views_2d") else None
-    return "you have come across its headline" if above("seen_count") else None
+        hours = exp(signals[_LOG_AGE])
+        is_fresh = hours < _FRESH_HOURS and signals[_LOG_AGE] < reference[_LOG_AGE]
+        return f"it was published {_age(hours)}" if is_fresh else None
+    if group == "familiarity":
+        return "you have come across its headline" if signals[_SEEN_COUNT] else None
+    kind, first_column, clauses = _TRAFFIC_CLAUSES[group]
+    for half_life, readers in enumerate(counts[kind]):
+        if readers >= _FEWEST_READERS and signals[first_column + half_life] > reference[first_column + half_life]:
+            return clauses[half_life > 1]
+    return None
 
 
 def sentence(personal: Sequence[Reason], general: Sequence[Reason]) -> str:

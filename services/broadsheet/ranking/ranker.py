@@ -94,13 +94,15 @@ class Ranker:
         )
         scores = await self._batchers[head].submit(pairs)
         best = largest(scores, query.size)
+        page_keys = catalog.keys[rows[best]]
         inputs = ScoredInputs(
             head=_HEAD_NAMES[head],
             history_keys=user.history_keys,
-            article_keys=catalog.keys[rows[best]].tobytes(),
+            article_keys=page_keys.tobytes(),
             topic_weights=pairs.topic_weights[best].tobytes(),
             signals=pairs.signals[best].tobytes(),
             followed_keys=followed.tobytes(),
+            counts=replica.traffic.counts(page_keys, now).astype(np.float32).tobytes(),
         )
         explanations = (
             await self._explain(user, inputs, pairs.articles[best]) if query.explain and len(best) else []

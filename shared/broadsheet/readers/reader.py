@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from broadsheet.arrays import NO_KEYS, NO_TIMES, Doubles, Ints, Scalar, distinct, unpack_doubles, unpack_keys
+from broadsheet.arrays import NO_KEYS, NO_TIMES, Doubles, Ints, Scalar, among, distinct, unpack_doubles, unpack_keys
 from broadsheet.v1.storage_pb2 import ReaderState
 
 CLICKS_KEPT = 1_000
@@ -13,8 +13,7 @@ VIEWS_KEPT = 1_000
 EVENTS_KEPT = 2_000
 
 CAP_WINDOW = 21_600.0
-VIEWS_PER_WINDOW = 3
-"""How many of one reader's views of one article count within `CAP_WINDOW` seconds."""
+"""Of one reader's views of one article, only one counts within this many seconds."""
 
 
 def _splice(array: NDArray[Scalar], at: int, new: NDArray[Scalar], capacity: int) -> NDArray[Scalar]:
@@ -76,7 +75,7 @@ class Reader:
         counted = NO_KEYS
         if views.remembers(time - CAP_WINDOW):
             first, last = views.times.searchsorted((time - CAP_WINDOW, time + CAP_WINDOW))
-            counted = keys[(keys[:, None] == views.keys[first:last]).sum(1) < VIEWS_PER_WINDOW]
+            counted = keys[~among(keys, np.sort(views.keys[first:last]))]
         views.insert(keys, time)
         return counted
 

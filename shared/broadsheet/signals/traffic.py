@@ -16,6 +16,7 @@ VIEWS, CLICKS, SHARES = 0, 1, 2
 
 COUNTS_SHAPE = (3, len(HALF_LIVES))
 
+_SMALLEST_SLATE = 4  # or a bot could claim all of its attention for one headline
 _EPOCH_SPAN = 86_400.0  # 144 of the shortest half-life; a float64 overflows at 1,024
 
 
@@ -43,7 +44,7 @@ class Traffic:
     def count(self, keys: Ints, slate_sizes: Ints, times: Doubles) -> None:
         """Counts a view among `slate_sizes` headlines for each key, or a click where the size is 0."""
         viewed = slate_sizes > 0
-        amounts = np.array((viewed, ~viewed, viewed / np.maximum(slate_sizes, 1)), np.float64)
+        amounts = np.array((viewed, ~viewed, viewed / np.maximum(slate_sizes, _SMALLEST_SLATE)), np.float64)
         self.add(keys, amounts.T[:, :, None], times)
 
     def add(self, keys: Ints, amounts: Doubles, times: Doubles) -> None:

@@ -91,6 +91,7 @@ class ScoredInputs(_message.Message):
     TOPIC_WEIGHTS_FIELD_NUMBER: _builtins.int
     SIGNALS_FIELD_NUMBER: _builtins.int
     FOLLOWED_KEYS_FIELD_NUMBER: _builtins.int
+    COUNTS_FIELD_NUMBER: _builtins.int
     head: Global___Head.ValueType
     """The head that scored."""
     history_keys: _builtins.bytes
@@ -103,6 +104,8 @@ class ScoredInputs(_message.Message):
     """The live signals: float32[articles, signals]."""
     followed_keys: _builtins.bytes
     """The topics that the reader followed: int64[topics]."""
+    counts: _builtins.bytes
+    """The counts behind the signals, not rescaled: float32[articles, 3, half-lives]."""
     def __init__(
         self,
         *,
@@ -112,10 +115,11 @@ class ScoredInputs(_message.Message):
         topic_weights: _builtins.bytes = ...,
         signals: _builtins.bytes = ...,
         followed_keys: _builtins.bytes = ...,
+        counts: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["article_keys", b"article_keys", "followed_keys", b"followed_keys", "head", b"head", "history_keys", b"history_keys", "signals", b"signals", "topic_weights", b"topic_weights"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["article_keys", b"article_keys", "counts", b"counts", "followed_keys", b"followed_keys", "head", b"head", "history_keys", b"history_keys", "signals", b"signals", "topic_weights", b"topic_weights"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,0 +1,1 @@
+"""Benchmarks. They send load to loopback only, bounded in count and time."""
