@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 GENERATED ?= shared
 
-.PHONY: setup demo test lint protos bench
+.PHONY: setup demo test lint protos released-contract bench
 
 setup: .venv/installed
 
@@ -29,6 +29,10 @@ protos: setup
 	PATH="$(CURDIR)/$(BIN):$$PATH" python -m grpc_tools.protoc -I protos --python_out=$(GENERATED) \
 		--grpc_python_out=$(GENERATED) --mypy_out=quiet:$(GENERATED) --mypy_grpc_out=quiet:$(GENERATED) \
 		protos/broadsheet/v1/*.proto
+
+released-contract: setup
+	$(BIN)/buf breaking --against .ci/released-contract.binpb
+	$(BIN)/buf build --exclude-source-info --output .ci/released-contract.binpb
 
 bench: setup
 	$(if $(and $(BUNDLE),$(DATA)),,$(error name both: make bench BUNDLE=folder DATA=folder))

@@ -69,14 +69,18 @@ def measure(address: str, users: Sequence[str], label: str) -> None:
     for name, values in timings.items():
         p50, p99 = np.percentile(values, (50, 99))
         print(f"{label:<12}{name:<17}p50 {p50:5.2f} ms  p99 {p99:5.2f} ms  {p50 / floor:4.1f} x empty")
-    print(f"{label:<12}{uvloop.run(throughput(address, users)):,.0f} Rank calls/s, {CONCURRENT_CALLS} at a time")
+    print(
+        f"{label:<12}{uvloop.run(throughput(address, users)):,.0f} Rank calls/s, {CONCURRENT_CALLS} at a time"
+    )
 
 
 def main(
     bundle: Path,
     data: Path,
     device: str = "cpu",
-    state: Annotated[Path | None, typer.Option(help="Keep the state here, and reuse it if it exists.")] = None,
+    state: Annotated[
+        Path | None, typer.Option(help="Keep the state here, and reuse it if it exists.")
+    ] = None,
 ) -> None:
     log = read_through(data)
     users = log.splits[-1].histories["user"].to_list()

@@ -132,14 +132,18 @@ def test_duplicate_late_and_future_events_leave_a_sound_history(nodes, client):
 def test_a_bot_counts_as_one_reader_and_cannot_make_an_article_trend(client):
     def hammer(seconds):
         for when in (at(NOW - 100 - second) for second in seconds):
-            client.record_events([impression("bot", ["food-7"], time=when), click("bot", "food-7", time=when)])
+            client.record_events(
+                [impression("bot", ["food-7"], time=when), click("bot", "food-7", time=when)]
+            )
         return client.rank("stranger", page_size=100, explain=True)
 
     client.record_events(crowd("health-6"))
     once, page = hammer([0]), hammer(range(1, 200))
     assert scores(page) == scores(once)
     assert ids(page)[0] == "health-6"
-    assert not any(word in page.items[ids(page).index("food-7")].explanation.text for word in ("popular", "widely"))
+    assert not any(
+        word in page.items[ids(page).index("food-7")].explanation.text for word in ("popular", "widely")
+    )
 
 
 def test_the_starter_bundle_makes_a_sensible_personal_feed(nodes, starter):

@@ -7,9 +7,12 @@ import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
 
+from broadsheet.bundle.scorer import Scorer
 from broadsheet.client import AsyncClient, Client, click
 from broadsheet.streams.embedded import EmbeddedStreams
 from broadsheet.streams.interface import SERVED
+from broadsheet.v1.rank_pb2 import RankRequest
+from broadsheet.v1.rank_pb2_grpc import RankServiceStub
 from broadsheet.v1.storage_pb2 import ServedPage
 from tests.harness import crowd, eventually, ids
 
@@ -130,3 +133,17 @@ def test_a_restart_with_another_bundle_encodes_the_catalogue_anew(nodes, starter
     node.stocked().record_events([click("ann", "space-6")])
     node.stop()
     assert ids(nodes.start(bundle=starter).client.rank("ann"))[0].startswith("space")
+
+
+def test_requests_that_queue_up_are_scored_in_batches(nodes, monkeypatch):
+    sizes, score = [], Scorer.score
+    monkeypatch.setattr(
+        Scorer, "score", lambda self, requests: sizes.append(len(requests)) or score(self, requests)
+    )
+    node = nodes.start()
+    node.stocked().rank("ann")
+    assert sizes == [1]
+    with grpc.insecure_channel(node.address) as channel:
+        calls = [RankServiceStub(channel).Rank.future(RankRequest(), timeout=30) for _ in range(100)]
+        assert all(len(call.result().items) == 10 for call in calls)
+    assert max(sizes) > 4

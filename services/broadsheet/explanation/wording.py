@@ -52,7 +52,10 @@ def signal_clause(
         return "you have come across its headline" if signals[_SEEN_COUNT] else None
     kind, first_column, clauses = _TRAFFIC_CLAUSES[group]
     for half_life, readers in enumerate(counts[kind]):
-        if readers >= _FEWEST_READERS and signals[first_column + half_life] > reference[first_column + half_life]:
+        if (
+            readers >= _FEWEST_READERS
+            and signals[first_column + half_life] > reference[first_column + half_life]
+        ):
             return clauses[half_life > 1]
     return None
 

@@ -5,7 +5,17 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from broadsheet.arrays import NO_KEYS, NO_TIMES, Doubles, Ints, Scalar, among, distinct, unpack_doubles, unpack_keys
+from broadsheet.arrays import (
+    NO_KEYS,
+    NO_TIMES,
+    Doubles,
+    Ints,
+    Scalar,
+    among,
+    distinct,
+    unpack_doubles,
+    unpack_keys,
+)
 from broadsheet.v1.storage_pb2 import ReaderState
 
 CLICKS_KEPT = 1_000

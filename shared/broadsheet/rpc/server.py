@@ -17,8 +17,9 @@ from grpc_reflection.v1alpha import reflection
 from grpc_status import rpc_status
 
 from broadsheet import limits
-from broadsheet.errors import BroadsheetError, InvalidArgumentError, UnavailableError
+from broadsheet.errors import BroadsheetError, InvalidArgumentError, OverloadedError, UnavailableError
 from broadsheet.rpc.calls import DEFAULT_SECONDS, deadline, method_path, remaining
+from broadsheet.rpc.lobby import Lobby
 
 DRAIN_SECONDS = 20.0
 
@@ -107,13 +108,18 @@ class Server:
         self._names.append(service.full_name)
 
     def _guard(self, method: MethodDescriptor, handle: Handler) -> Handler:
+        lobby = Lobby()
+
         async def guarded(message: bytes, context: Context) -> bytes:
             allowed = context.time_remaining()
             deadline.set(time.monotonic() + (DEFAULT_SECONDS if allowed is None else allowed))
             try:
-                return await handle(message, context)
+                async with lobby:
+                    return await handle(message, context)
             except InvalidArgumentError as error:
                 await context.abort_with_status(_bad_request(error))
+            except OverloadedError as error:
+                await context.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, str(error))
             except UnavailableError as error:
                 await context.abort(grpc.StatusCode.UNAVAILABLE, str(error))
             except grpc.aio.AioRpcError as error:

@@ -1,0 +1,63 @@
+"""Gathers the calls of one method that have queued up, so that they run together and their number is known.
+
+gRPC hands a Python server one call at a time, and keeps the rest out of sight. Left alone, each call
+would be done before the next was seen: nothing could be batched, and overload would be a hidden queue.
+"""
+
+import asyncio
+import time
+
+from broadsheet.errors import OverloadedError
+
+MAX_CALLS = 128
+"""Calls waiting or under way. At about a millisecond each, this bounds the wait as well."""
+
+# A queued call surfaces within both of these. The loop's timers count whole milliseconds, too coarse here.
+_QUIET_SECONDS = 0.0002
+_QUIET_TURNS = 8
+_HEELS_SECONDS = 0.0003  # less than a client needs to read an answer and call again
+_CALLS_BETWEEN_GUESSES = 32  # after a gathering that found nobody
+_MAX_GATHERED = 4 * MAX_CALLS  # refused ones included, so that a flood cannot hold the door shut
+
+
+class Lobby:
+    """A call goes straight in, unless another is under way or it came so hard on the heels of the last
+    that it must have been queued."""
+
+    def __init__(self) -> None:
+        self._inside = 0
+        self._arrivals = 0
+        self._left_at = 0.0
+        self._next_guess = 0
+        self._gathering: asyncio.Task[None] | None = None
+
+    async def __aenter__(self) -> None:
+        self._arrivals += 1
+        if self._inside >= MAX_CALLS:
+            raise OverloadedError(f"the server has {MAX_CALLS} such calls under way; try again shortly")
+        self._inside += 1
+        on_heels = time.perf_counter() - self._left_at < _HEELS_SECONDS and self._arrivals >= self._next_guess
+        if self._inside > 1 or on_heels:
+            self._gathering = self._gathering or asyncio.create_task(self._gather())
+            try:
+                await asyncio.shield(self._gathering)
+            except asyncio.CancelledError:
+                self._inside -= 1
+                raise
+
+    async def __aexit__(self, *_: object) -> None:
+        self._inside -= 1
+        self._left_at = time.perf_counter()
+
+    async def _gather(self) -> None:
+        """Returns once calls have stopped arriving."""
+        first = seen = self._arrivals
+        quiet_turns, quiet_since = 0, time.perf_counter()
+        while quiet_turns < _QUIET_TURNS or time.perf_counter() - quiet_since < _QUIET_SECONDS:
+            await asyncio.sleep(0)
+            quiet_turns += 1
+            if seen != self._arrivals and self._arrivals - first < _MAX_GATHERED:
+                seen, quiet_turns, quiet_since = self._arrivals, 0, time.perf_counter()
+        self._gathering = None
+        if self._arrivals == first:
+            self._next_guess = first + _CALLS_BETWEEN_GUESSES
