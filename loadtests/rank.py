@@ -15,7 +15,6 @@ import grpc
 import numpy as np
 import typer
 import uvloop
-from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from broadsheet.cli.launch import launched
 from broadsheet.cli.replay import send_log
@@ -56,10 +55,12 @@ async def throughput(address: str, users: Sequence[str]) -> float:
 
 def measure(address: str, users: Sequence[str], label: str) -> None:
     with Client(address) as client, grpc.insecure_channel(address) as channel:
-        check = health_pb2_grpc.HealthStub(channel).Check
+        check: grpc.UnaryUnaryMultiCallable[bytes, bytes] = channel.unary_unary(
+            "/grpc.health.v1.Health/Check"
+        )
         timings = latencies(
             {
-                "empty call": lambda _: check(health_pb2.HealthCheckRequest()),
+                "empty call": lambda _: check(b""),
                 "Rank": client.rank,
                 "Rank, explained": lambda user: client.rank(user, explain=True),
             },

@@ -1,3 +1,6 @@
+import csv
+import io
+
 import pytest
 
 from broadsheet.datasets.layout import read_through, read_training
@@ -18,6 +21,13 @@ def write(folder, news=NEWS, behaviors=BEHAVIORS):
     (folder / "news.tsv").write_text(news, newline="")
     (folder / "behaviors.tsv").write_text(behaviors, newline="")
     return folder
+
+
+def as_csv(text, separator):
+    csv.writer(saved := io.StringIO(), delimiter=separator).writerows(
+        line.split("\t") for line in text.splitlines()
+    )
+    return saved.getvalue()
 
 
 def contents(log):
@@ -51,11 +61,25 @@ def test_an_article_is_as_old_as_its_first_appearance(tmp_path):
         lambda text: "\ufeff" + text,
         lambda text: "\n" + text.replace("\n", "\n\t\t\t\n") + "\n",
         lambda text: "My export\n\nID\tb\tc\td\te\n" + text,
+        lambda text: "My export\t\t\t\t\n" + text,
+        lambda text: as_csv(text, ","),
+        lambda text: as_csv(text, ";"),
         lambda text: text.replace("11/15/2019 1:05:00 PM", "2019-11-15 13:05:00"),
         lambda text: text.replace("11/15/2019 1:05:00 PM", "11/15/19 13:05"),
         lambda text: text.replace('A 12" snowfall', '"A 12"" snowfall"'),
     ],
-    ids=["crlf", "bom", "empty rows", "title and header", "iso time", "short time", "spreadsheet quotes"],
+    ids=[
+        "crlf",
+        "bom",
+        "empty rows",
+        "title and header",
+        "title",
+        "commas",
+        "semicolons",
+        "iso time",
+        "short time",
+        "spreadsheet quotes",
+    ],
 )
 def test_a_file_as_people_save_it_reads_like_the_clean_one(tmp_path, resave):
     saved = read_training(write(tmp_path / "saved", resave(NEWS), resave(BEHAVIORS)))
@@ -67,7 +91,7 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(tmp_path, resave):
     [
         ("3\tU1\tyesterday\t\tN1-1", "expected a time.*yesterday"),
         ("3\tU1\t15/11/2019 9:00:00 AM\t\tN1-1", "expected a time"),
-        ("3,U1,11/15/2019 9:00:00 AM,,N1-1", "expected the tab-separated fields"),
+        ("3,U1,11/15/2019 9:00:00 AM,,N1-1", "expected the fields"),
         ("3\tU1\t11/15/2019 9:00:00 AM\t\tN1-1 N2-7", "expected every article to end in -0 or -1.*N2-7"),
         ("3\t\t11/15/2019 9:00:00 AM\t\tN1-1", "the user id is empty"),
         ("3\tU1\t11/15/2019 9:00:00 AM\t\t", "the impression has no articles"),

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import polars as pl
 
+from broadsheet.datasets.delimited import read_fields
 from broadsheet.datasets.log import ARTICLE_TEXT, ClickLog, Split, assemble
-from broadsheet.datasets.rows import refuse_rows, unix_seconds, unreadable
-from broadsheet.errors import BroadsheetError
+from broadsheet.datasets.rows import refuse_rows, unix_seconds
 
 MARKER = "behaviors.tsv"
 
@@ -33,8 +33,11 @@ def read(folders: Sequence[Path]) -> ClickLog:
 
 
 def read_news(path: Path) -> pl.DataFrame:
-    table = _read_fields(path, _NEWS, required=4)
+    table = read_fields(path, _NEWS, required=4)
     refuse_rows(table, path, pl.col("id") == "", "the article id is empty")
+    listed = pl.col("title_entities", "summary_entities").str.contains(r"^(\[|$)")
+    shifted = ~pl.all_horizontal(listed) | pl.any_horizontal(pl.col("id", "url").str.starts_with("["))
+    refuse_rows(table, path, shifted, f"expected the fields in the order {', '.join(_NEWS)}")
     labels = pl.concat_str("title_entities", "summary_entities").str.extract_all(
         r'"Label": "(?:[^"\\]|\\.)*"'
     )
@@ -47,11 +50,12 @@ def read_news(path: Path) -> pl.DataFrame:
 
 
 def _read_behaviors(path: Path) -> Split:
-    table = _read_fields(path, _BEHAVIORS, required=5)
+    table = read_fields(path, _BEHAVIORS, required=5)
     table = table.with_columns(
         parsed=pl.coalesce(pl.col("time").str.to_datetime(form, strict=False) for form in _TIME_FORMATS)
     )
     shown = pl.col("shown")
+    refuse_rows(table, path, pl.col("id") == "", "the impression id is empty")
     refuse_rows(table, path, pl.col("user") == "", "the user id is empty")
     refuse_rows(
         table, path, pl.col("parsed").is_null(), "expected a time like 11/15/2019 8:55:22 AM", pl.col("time")
@@ -78,38 +82,3 @@ def _read_behaviors(path: Path) -> Split:
 
 def _words(text: pl.Expr) -> pl.Expr:
     return text.str.extract_all(r"\S+")
-
-
-def _read_fields(path: Path, names: Sequence[str], required: int) -> pl.DataFrame:
-    """Splits at tabs alone, because headlines hold bare quotes. Skips empty lines and a header."""
-    try:
-        lines = pl.read_lines(path, name="text", row_index_name="line", row_index_offset=1, glob=False)
-    except (pl.exceptions.PolarsError, OSError) as error:
-        raise unreadable(path, error) from error
-    text = pl.col("text").str.strip_prefix("\ufeff")
-    table = lines.select("line", fields=text.str.split("\t")).filter(
-        pl.col("fields").list.join("").str.strip_chars() != ""
-    )
-    fields = pl.col("fields")
-    is_header = fields.list.first().str.contains(r'(?i)^\s*"?(news|article|impression)?[ _]?id"?\s*$')
-    if (header := table.head(10).filter(is_header)["line"].min()) is not None:
-        table = table.filter(pl.col("line") > header)
-    if table.is_empty():
-        raise BroadsheetError(f"{path} has no rows")
-    used = fields.list.len().clip(upper_bound=len(names))
-    extra = fields.list.slice(len(names)).list.join("").str.strip_chars() != ""
-    problem = f"expected the tab-separated fields {', '.join(names)}"
-    refuse_rows(table, path, (used < required) | extra, problem, fields.list.join("\t"))
-    table = table.select(
-        "line",
-        *(fields.list.get(i, null_on_oob=True).fill_null("").alias(name) for i, name in enumerate(names)),
-    )
-    all_quoted = table.select(pl.col("id").str.starts_with('"').all()).item()
-    return table.with_columns(_unquote(pl.col(name), all_quoted).str.strip_chars() for name in names)
-
-
-def _unquote(field: pl.Expr, all_quoted: bool) -> pl.Expr:
-    """Undoes a spreadsheet's quoting, which doubles the quotes inside; a headline in bare quotes stays."""
-    quoted = field.str.contains(r'^"([^"]|"")*"$') & (field.str.contains('""', literal=True) | all_quoted)
-    inside = field.str.slice(1).str.head(-1).str.replace_all('""', '"', literal=True)
-    return pl.when(quoted).then(inside).otherwise(field)

@@ -1,0 +1,67 @@
+"""Reads a table of fixed columns, as it was published or as a spreadsheet has saved it again."""
+
+import csv
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+
+import polars as pl
+
+from broadsheet.datasets.rows import refuse_rows, unreadable
+from broadsheet.errors import BroadsheetError
+
+_PREAMBLE = 10  # lines within which a title or a header is looked for
+
+
+def read_fields(path: Path, names: Sequence[str], required: int) -> pl.DataFrame:
+    """Columns "line" and `names`, as stripped text. Skips empty lines, a title and a header."""
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            start = "".join(islice(file, _PREAMBLE))
+        table = _split_at_tabs(path) if "\t" in start else _parse_csv(path, max(",;", key=start.count))
+    except (pl.exceptions.PolarsError, OSError, UnicodeError, csv.Error) as error:
+        raise unreadable(path, error) from error
+
+    fields = pl.col("fields")
+    filled = fields.list.eval(pl.element().str.strip_chars() != "").list.sum()
+    is_header = fields.list.first().str.contains(r'(?i)^\s*"?(news|article|impression)?[ _]?id"?\s*$')
+    table = table.filter(filled > 0)
+    if table.is_empty():
+        raise BroadsheetError(f"{path} has no rows")
+    preamble = table.head(_PREAMBLE)
+    header, first_row = preamble.filter(is_header)["line"], preamble.filter(filled > 1)["line"]
+    if len(header) or len(first_row):
+        table = table.filter(pl.col("line") > (header[0] if len(header) else first_row[0] - 1))
+    if table.is_empty():
+        raise BroadsheetError(f"{path} has a header but no rows")
+
+    misshapen = (fields.list.len() < required) | (
+        fields.list.slice(len(names)).list.join("").str.strip_chars() != ""
+    )
+    refuse_rows(table, path, misshapen, f"expected the fields {', '.join(names)}", fields.list.join("\t"))
+    columns = (fields.list.get(i, null_on_oob=True).fill_null("").alias(name) for i, name in enumerate(names))
+    table = table.select("line", *columns)
+    if "\t" in start:
+        all_quoted = table[names[0]].str.starts_with('"').all()
+        table = table.with_columns(_unquote(pl.col(name), all_quoted) for name in names)
+    return table.with_columns(pl.col(names).str.strip_chars())
+
+
+def _split_at_tabs(path: Path) -> pl.DataFrame:
+    """Takes no notice of quotes, because the published files hold bare ones."""
+    lines = pl.read_lines(path, name="text", row_index_name="line", row_index_offset=1, glob=False)
+    return lines.select("line", fields=pl.col("text").str.strip_prefix("\ufeff").str.split("\t"))
+
+
+def _parse_csv(path: Path, separator: str) -> pl.DataFrame:
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        reader = csv.reader(file, delimiter=separator)
+        rows = [(reader.line_num, fields) for fields in reader]
+    return pl.DataFrame(rows, schema={"line": pl.UInt32, "fields": pl.List(pl.String)}, orient="row")
+
+
+def _unquote(field: pl.Expr, all_quoted: bool) -> pl.Expr:
+    """Undoes a spreadsheet's quoting, which doubles the quotes inside; a headline in bare quotes stays."""
+    quoted = field.str.contains(r'^"([^"]|"")*"$') & (field.str.contains('""', literal=True) | all_quoted)
+    inside = field.str.slice(1).str.head(-1).str.replace_all('""', '"', literal=True)
+    return pl.when(quoted).then(inside).otherwise(field)
