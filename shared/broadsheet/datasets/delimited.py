@@ -18,7 +18,7 @@ def read_fields(path: Path, names: Sequence[str], required: int) -> pl.DataFrame
     try:
         with path.open(encoding="utf-8-sig") as file:
             start = "".join(islice(file, _PREAMBLE))
-        table = _split_at_tabs(path) if "\t" in start else _parse_csv(path, max(",;", key=start.count))
+        table = _split_at_tabs(path) if "\t" in start else _parse_csv(path, start, len(names))
     except (pl.exceptions.PolarsError, OSError, UnicodeError, csv.Error) as error:
         raise unreadable(path, error) from error
 
@@ -53,7 +53,12 @@ def _split_at_tabs(path: Path) -> pl.DataFrame:
     return lines.select("line", fields=pl.col("text").str.strip_prefix("\ufeff").str.split("\t"))
 
 
-def _parse_csv(path: Path, separator: str) -> pl.DataFrame:
+def _parse_csv(path: Path, start: str, width: int) -> pl.DataFrame:
+    """The separator is the one that gives the first lines the expected number of fields."""
+    separator = max(
+        ",;",
+        key=lambda mark: [len(row) for row in csv.reader(start.splitlines(), delimiter=mark)].count(width),
+    )
     with path.open(encoding="utf-8-sig", newline="") as file:
         reader = csv.reader(file, delimiter=separator)
         rows = [(reader.line_num, fields) for fields in reader]
