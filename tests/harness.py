@@ -1,5 +1,7 @@
 """Real servers inside the test process, on a clock that the test sets."""
 
+import subprocess
+import sys
 import time
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -55,6 +57,11 @@ def crowd(favourite, now=NOW, readers=40):
 
 def ids(page):
     return [item.article_id for item in page.items]
+
+
+def broadsheet(*arguments, check=True):
+    command = [sys.executable, "-m", "broadsheet.cli", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, check=check, timeout=600)
 
 
 def eventually(condition, seconds=30):

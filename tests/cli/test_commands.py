@@ -1,20 +1,12 @@
 import json
 import shutil
-import subprocess
-import sys
 
 import pytest
 from playwright.sync_api import sync_playwright
 
-from broadsheet.bundle.manifest import Bundle
 from broadsheet.cli.launch import launched
 from broadsheet.client import Client
-from tests.harness import needs_gpu
-
-
-def broadsheet(*arguments, check=True):
-    command = [sys.executable, "-m", "broadsheet.cli", *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, check=check, timeout=600)
+from tests.harness import broadsheet
 
 
 @pytest.fixture(scope="module")
@@ -76,10 +68,3 @@ def test_the_demo_shows_a_feed_before_and_after_clicks():
     before, after = broadsheet("demo").stdout.split("The very next feed")
     assert "synthetic" in before
     assert ("Because you" in before, "Because you" in after) == (False, True)
-
-
-@needs_gpu
-def test_training_on_a_gpu_learns_the_planted_tastes(newsroom, tmp_path):
-    done = broadsheet("train", newsroom, "--out", tmp_path / "bundle", "--device", "cuda")
-    assert "Training on cuda; encoding text on cuda" in done.stderr
-    assert Bundle(tmp_path / "bundle").manifest.metrics["auc"] > 0.7
