@@ -61,7 +61,7 @@ class EmbeddedStore:
                     db.execute("DELETE FROM readers WHERE id = ?", (user,))
                 else:
                     db.execute(
-                        "INSERT INTO readers VALUES (?1, ?2) ON CONFLICT DO UPDATE SET state = ?2",
+                        "INSERT OR REPLACE INTO readers VALUES (?, ?)",
                         (user, state),
                     )
             for name, value in commit.ledger.items():
