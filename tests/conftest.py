@@ -1,13 +1,14 @@
 from pathlib import Path
 
 import pytest
-import torch  # noqa: F401 (before ONNX Runtime and Faiss, as `broadsheet train` has it)
+import torch  # before ONNX Runtime and Faiss, as `broadsheet train` has it
 from hypothesis import settings
 
 from broadsheet.datasets.layout import read_training
 from broadsheet.datasets.synthetic import write_newsroom
 from tests.harness import Nodes
 
+torch.set_num_threads(1)  # the models are small, and spinning threads starve the servers under test
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
 
@@ -37,7 +38,7 @@ def newsroom(tmp_path_factory):
 def bundle(tmp_path_factory, newsroom):
     from broadsheet.training.recipe import train
 
-    out = tmp_path_factory.mktemp("bundles") / "glass"
+    out = tmp_path_factory.mktemp("glass")
     train(read_training(newsroom), out)
     return out
 
@@ -47,7 +48,7 @@ def starter(tmp_path_factory):
     from broadsheet.training.starter import write_starter
     from broadsheet.training.text_model import ENGLISH
 
-    out = tmp_path_factory.mktemp("bundles") / "starter"
+    out = tmp_path_factory.mktemp("starter")
     write_starter(out, ENGLISH)
     return out
 

@@ -5,9 +5,9 @@ import sqlite3
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from broadsheet.errors import BroadsheetError, UnavailableError
+from broadsheet.errors import BroadsheetError, UnavailableError, check_format
 
 FORMAT_VERSION = 1
 
@@ -27,11 +27,7 @@ class Database:
         try:
             self._writer = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
             [(version,)] = self._writer.execute("PRAGMA user_version")
-            if version > FORMAT_VERSION:
-                raise BroadsheetError(
-                    f"{path} has format version {version}, newer than the version {FORMAT_VERSION} "
-                    "that this Broadsheet reads; upgrade Broadsheet"
-                )
+            check_format(str(path), version, FORMAT_VERSION)
             self._writer.execute(f"PRAGMA synchronous = {'FULL' if synchronous else 'NORMAL'}")
             if version == 0:
                 self._writer.executescript(
@@ -40,8 +36,14 @@ class Database:
                 )
         except sqlite3.DatabaseError as error:
             raise BroadsheetError(f"{path} cannot be opened: {error}") from error
-        self.reader = sqlite3.connect(path, timeout=30, isolation_level=None)
+        self._reader = sqlite3.connect(path, timeout=30, isolation_level=None)
         self._thread = ThreadPoolExecutor(1, thread_name_prefix=path.stem)
+
+    def read(self, query: str, *arguments: object) -> list[Any]:
+        try:
+            return self._reader.execute(query, arguments).fetchall()
+        except sqlite3.DatabaseError as error:
+            raise BroadsheetError(f"{self._path} cannot be read: {error}") from error
 
     async def write(self, change: Callable[[sqlite3.Connection], Outcome]) -> Outcome:
         """Runs `change` as one transaction."""
@@ -49,7 +51,7 @@ class Database:
 
     def close(self) -> None:
         self._thread.shutdown()
-        self.reader.close()
+        self._reader.close()
         self._writer.close()
 
     def _transact(self, change: Callable[[sqlite3.Connection], Outcome]) -> Outcome:
@@ -59,3 +61,5 @@ class Database:
                 return change(self._writer)
         except sqlite3.OperationalError as error:
             raise UnavailableError(f"{self._path.name} cannot be written: {error}") from error
+        except sqlite3.DatabaseError as error:
+            raise BroadsheetError(f"{self._path} is damaged: {error}") from error

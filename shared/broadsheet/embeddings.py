@@ -3,8 +3,8 @@
 import hashlib
 import os
 import sqlite3
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +13,7 @@ from broadsheet.arrays import Floats, unpack_floats
 from broadsheet.bundle.manifest import checksum
 from broadsheet.bundle.runtime import Device
 from broadsheet.bundle.text import MAX_TOKENS, TextEncoder, article_text
+from broadsheet.errors import BroadsheetError
 from broadsheet.progress import track
 from broadsheet.v1.catalog_pb2 import Article
 
@@ -30,7 +31,7 @@ def embed(articles: Sequence[Article], graph: Path, tokenizer: Path, device: Dev
     """[articles, dimensions]. The text model is loaded only if some text is not in the cache."""
     texts = [article_text(article) for article in articles]
     path = cache_folder() / f"embeddings-v1-{checksum(graph)[:16]}-{checksum(tokenizer)[:8]}-{MAX_TOKENS}.db"
-    with closing(sqlite3.connect(path, timeout=60)) as cache:
+    with _opened(path) as cache:
         cache.execute("CREATE TABLE IF NOT EXISTS embeddings (digest BLOB PRIMARY KEY, vector BLOB)")
 
         def stored(text: str) -> tuple[bytes] | None:
@@ -49,6 +50,15 @@ def embed(articles: Sequence[Article], graph: Path, tokenizer: Path, device: Dev
                     rows = [(_digest(text), vectors[text].tobytes()) for text in chunk]
                     cache.executemany("INSERT OR IGNORE INTO embeddings VALUES (?, ?)", rows)
     return np.stack([vectors[text] for text in texts])
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[sqlite3.Connection]:
+    try:
+        with closing(sqlite3.connect(path, timeout=60)) as cache:
+            yield cache
+    except sqlite3.DatabaseError as error:
+        raise BroadsheetError(f"the cache {path} cannot be used: {error}; it is safe to delete") from error
 
 
 def _digest(text: str) -> bytes:

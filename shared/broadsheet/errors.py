@@ -19,3 +19,11 @@ class UnavailableError(BroadsheetError):
 
 class OverloadedError(BroadsheetError):
     """The server has as much work as it accepts."""
+
+
+def check_format(what: str, version: int, newest: int) -> None:
+    if version > newest:
+        raise BroadsheetError(
+            f"{what} has format version {version}, newer than the version {newest} that this Broadsheet "
+            "reads; upgrade Broadsheet"
+        )

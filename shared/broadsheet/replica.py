@@ -15,7 +15,7 @@ from broadsheet.streams.follower import Follower
 from broadsheet.streams.interface import CATALOG, CHOICES, COUNTS, Record, Streams, StreamSpec
 from broadsheet.v1.scoring_pb2 import Watermark
 
-_PATIENCE = 0.25  # seconds that a request waits for a stream before it is served from what is here
+_PATIENCE = 0.25  # seconds that a request waits for a stream that has stalled
 
 
 class Replica:
@@ -51,13 +51,21 @@ class Replica:
     def advance(self, stream_name: str, position: int) -> None:
         setattr(self.watermark, stream_name, max(position, getattr(self.watermark, stream_name)))
 
-    async def catch_up(self, watermark: Watermark) -> None:
-        """Waits for what another process has seen, so that the two work on the same state."""
+    async def catch_up(self, watermark: Watermark, *, strictly: bool = False) -> None:
+        """Waits for what another process has seen, so that the two work on the same state.
+
+        If a stream stalls, this goes on without it; but `strictly`, not without the catalogue, since
+        what is missing may be a withdrawal.
+        """
         if watermark.bundle_id != self.bundle_id:
             raise UnavailableError(f"this service runs bundle {self.bundle_id}, not {watermark.bundle_id}")
         for name, follower in self.followers.items():
             if follower.position < (position := getattr(watermark, name)):
-                await follower.reach(position, _PATIENCE)
+                reached = await follower.reach(position, _PATIENCE)
+                if strictly and not reached and name == CATALOG.name:
+                    raise UnavailableError(
+                        "the catalogue has changed, and this replica cannot read the change"
+                    )
 
     def _apply(
         self, spec: StreamSpec, apply: Callable[[Sequence[Record]], None], records: Sequence[Record]

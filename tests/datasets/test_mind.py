@@ -104,7 +104,7 @@ def test_a_bad_row_is_named_by_file_and_line(tmp_path, line, problem):
 
 def test_the_official_folders_are_read_in_time_order_and_the_test_split_has_no_labels(tmp_path):
     write(tmp_path / "MINDlarge_train")
-    write(tmp_path / "MINDlarge_dev")
+    write(tmp_path / "MINDlarge_dev", behaviors=BEHAVIORS.replace("11/15", "11/16"))
     write(tmp_path / "MINDlarge_test", behaviors="1\tU1\t11/20/2019 9:00:00 AM\tN2\tN1 N3\n")
     assert [split.name for split in read_through(tmp_path).splits] == ["MINDlarge_train", "MINDlarge_dev"]
     assert [split.labelled for split in read_through(tmp_path, "MINDlarge_test").splits] == [
@@ -114,6 +114,13 @@ def test_the_official_folders_are_read_in_time_order_and_the_test_split_has_no_l
     ]
     with pytest.raises(BroadsheetError, match="no click labels"):
         read_training(tmp_path / "MINDlarge_test")
+
+
+def test_splits_that_overlap_in_time_are_refused(tmp_path):
+    write(tmp_path / "train")
+    write(tmp_path / "dev")
+    with pytest.raises(BroadsheetError, match="dev starts 14,700 seconds before train ends"):
+        read_through(tmp_path)
 
 
 def test_training_never_opens_a_later_split(tmp_path):

@@ -19,10 +19,10 @@ async def test_a_claim_finds_what_was_committed_to_its_partition(store):
     token = await store.commit(
         0, claim.token, Commit(5, {"ann": b"1", "bøb": b"2"}, {b"a": b"1", b"b": b"2"})
     )
-    await store.commit(0, token, Commit(9, {"ann": None}, {b"a": None}))
+    await store.commit(0, token, Commit(9, {"ann": b"3"}, {b"a": None}))
     claim, other = await store.claim(0), await store.claim(1)
     assert (claim.offset, claim.ledger, other.offset, other.ledger) == (9, {b"b": b"2"}, 0, {})
-    assert await store.readers(["ann", "bøb", "cat"]) == [None, b"2", None]
+    assert await store.readers(["ann", "bøb", "cat"]) == [b"3", b"2", None]
 
 
 async def test_a_former_owner_can_store_nothing(store):

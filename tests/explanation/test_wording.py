@@ -5,31 +5,26 @@ import pytest
 from broadsheet.explanation.wording import sentence, signal_clause
 from broadsheet.signals.live import SIGNALS
 
-REFERENCE = [log(24) if name == "log_age" else 0.0 for name in SIGNALS]
 
-
-def signals(**values):
-    return [values.get(name, 0.0) for name in SIGNALS]
+def aged(hours):
+    return [log(hours) if name == "log_age" else 0.0 for name in SIGNALS]
 
 
 @pytest.mark.parametrize(
-    ("group", "values", "clause"),
+    ("group", "hours", "counts", "mean", "clause"),
     [
-        ("freshness", {"log_age": log(0.25)}, "it was published 15 minutes ago"),
-        ("freshness", {"log_age": log(30)}, None),
-        ("popularity", {"clicks_1h": 2.0}, "it is popular with readers right now"),
-        ("popularity", {"clicks_2d": 2.0}, "it has been popular with readers lately"),
-        ("popularity", {"click_rate_1h": 1.0}, None),
-        ("prominence", {}, None),
-        ("familiarity", {}, None),
+        ("freshness", 0.25, [0] * 4, 0, "it was published 15 minutes ago"),
+        ("freshness", 30, [0] * 4, 0, None),
+        ("popularity", 1, [5, 50, 50, 50], 20, "it is popular with readers right now"),
+        ("popularity", 1, [0, 0, 5, 50], 20, "it has been popular with readers lately"),
+        ("popularity", 1, [4] * 4, 400, None),
+        ("popularity", 1, [1] * 4, 1, None),
+        ("prominence", 1, [0] * 4, 0, None),
+        ("familiarity", 1, [0] * 4, 0, None),
     ],
 )
-def test_a_clause_is_given_only_where_its_claim_holds(group, values, clause):
-    assert signal_clause(group, signals(**values), REFERENCE, [[50] * 4] * 3) == clause
-
-
-def test_one_readers_click_is_not_called_popularity():
-    assert signal_clause("popularity", signals(clicks_1h=3.0), REFERENCE, [[1] * 4] * 3) is None
+def test_a_clause_is_given_only_where_its_claim_holds(group, hours, counts, mean, clause):
+    assert signal_clause(group, aged(hours), aged(24), [counts] * 3, [[mean] * 4] * 3) == clause
 
 
 def test_the_stronger_reason_leads_and_a_slight_one_is_left_out():

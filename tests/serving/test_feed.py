@@ -27,10 +27,10 @@ def test_clicks_change_that_readers_very_next_feed_and_nobody_elses(client):
 
 def test_others_events_count_after_the_lag(nodes, client):
     before = scores(client.rank("stranger", page_size=100))
-    client.record_events(click(f"reader-{number}", "health-6") for number in range(30))
+    client.record_events(crowd("health-6", now=NOW + 160))
     assert scores(client.rank("stranger", page_size=100)) == before
     nodes.clock.now += LAG
-    eventually(lambda: scores(client.rank("stranger", page_size=100))["health-6"] > before["health-6"] + 0.1)
+    eventually(lambda: "health-6" in ids(client.rank("stranger"))[:3])
 
 
 def test_a_new_article_is_recommended_at_once_even_on_a_topic_that_training_never_saw(client):
@@ -74,7 +74,7 @@ def test_an_empty_catalogue_gives_an_empty_page(nodes):
     assert (ids(page), page.next_page_token, list(page.degraded)) == ([], "", [])
 
 
-@pytest.mark.parametrize("candidates", [(), ("film-0", "soon", "over", "food-0")])
+@pytest.mark.parametrize("candidates", [None, ("film-0", "soon", "over", "food-0")])
 def test_withdrawn_embargoed_and_expired_articles_are_not_served(nodes, client, candidates):
     def served():
         return set(ids(client.rank("ann", page_size=200, candidate_ids=candidates))) & {
@@ -121,6 +121,18 @@ def test_follows_raise_a_topic_mutes_remove_it_and_erasure_forgets_both(client):
     assert scores(client.rank("ann")) == stranger
 
 
+def test_an_event_sent_again_after_an_erasure_does_not_bring_the_reader_back(nodes, client):
+    client.record_events([before := click("ann", "film-0", time=at(NOW - 1))])
+    client.erase_user("ann")
+    client.record_events([before, click("ann", "film-1")])
+    assert client.get_user("ann").click_ids == ["film-1"]
+
+
+def test_an_empty_list_of_candidates_is_not_taken_for_the_whole_catalogue(client):
+    with pytest.raises(ValueError, match="candidate_ids is empty"):
+        client.rank("ann", candidate_ids=[])
+
+
 def test_duplicate_late_and_future_events_leave_a_sound_history(nodes, client):
     first = click("ann", "film-0")
     client.record_events([first, click("ann", "film-1", time=at(NOW + 1e6))])
@@ -141,9 +153,7 @@ def test_a_bot_counts_as_one_reader_and_cannot_make_an_article_trend(client):
     once, page = hammer([0]), hammer(range(1, 200))
     assert scores(page) == scores(once)
     assert ids(page)[0] == "health-6"
-    assert not any(
-        word in page.items[ids(page).index("food-7")].explanation.text for word in ("popular", "widely")
-    )
+    assert "popular" not in page.items[ids(page).index("food-7")].explanation.text
 
 
 def test_the_starter_bundle_makes_a_sensible_personal_feed(nodes, starter):

@@ -11,7 +11,7 @@ def test_contributions_sum_to_the_score(nodes, request, model, clicks):
     client.record_events([*crowd("health-6"), impression("ann", every[::3], time=at(NOW - 900))])
     client.record_events(click("ann", name) for name in every[:clicks])
     client.update_interests("ann", follow="music")
-    for candidates in ((), every):
+    for candidates in (None, every):
         items = client.rank("ann", page_size=20, candidate_ids=candidates, explain=True).items
         assert len(items) == 20
         for item in items:

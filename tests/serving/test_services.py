@@ -9,7 +9,7 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoRe
 
 from broadsheet.bundle.scorer import Scorer
 from broadsheet.client import AsyncClient, Client, click
-from broadsheet.streams.embedded import EmbeddedStreams
+from broadsheet.streams.embedded import EmbeddedCursor, EmbeddedStreams
 from broadsheet.streams.interface import SERVED
 from broadsheet.v1.rank_pb2 import RankRequest
 from broadsheet.v1.rank_pb2_grpc import RankServiceStub
@@ -147,3 +147,34 @@ def test_requests_that_queue_up_are_scored_in_batches(nodes, monkeypatch):
         calls = [RankServiceStub(channel).Rank.future(RankRequest(), timeout=30) for _ in range(100)]
         assert all(len(call.result().items) == 10 for call in calls)
     assert max(sizes) > 4
+
+
+def test_writes_still_apply_after_the_events_stream_has_been_deleted(nodes):
+    node = nodes.start()
+    node.stocked().record_events([click("ann", "film-0"), click("ann", "film-1")])
+    node.stop()
+    for path in nodes.settings["state"].glob("events.db*"):
+        path.unlink()
+    client = nodes.start().client
+    client.record_events([click("ann", "film-2")])
+    assert client.get_user("ann").click_ids == ["film-0", "film-1", "film-2"]
+
+
+def test_ranking_that_cannot_read_its_streams_keeps_mutes_and_refuses_rather_than_miss_a_withdrawal(
+    nodes, monkeypatch
+):
+    encoder = nodes.start("encoder")
+    peers = {f"{name}_address": encoder.address for name in ("encoder", "retrieval", "explanation")}
+    encoder.stocked()
+    cursors, create = [], EmbeddedCursor.__init__
+    monkeypatch.setattr(
+        EmbeddedCursor, "__init__", lambda self, stream: cursors.append(self) or create(self, stream)
+    )
+    client = nodes.start("ranking", **peers).client
+    for cursor in cursors:
+        cursor._read = list
+    client.update_interests("ann", mute="film")
+    assert ids(client.rank("ann", candidate_ids=["film-0", "food-0"])) == ["food-0"]
+    client.withdraw_articles("food-0")
+    with pytest.raises(grpc.RpcError, match="the catalogue has changed"):
+        client.rank("ann")

@@ -11,12 +11,12 @@ from tests.harness import NOW
 MONTH = 30 * 86_400
 
 
-@given(st.lists(st.tuples(st.integers(1, 4), st.integers(0, 5), st.integers(0, MONTH)), max_size=30))
+@given(st.lists(st.tuples(st.integers(1, 4), st.integers(0, 9), st.integers(0, MONTH)), max_size=30))
 def test_counts_equal_the_decayed_sum_in_any_order(events):
     traffic, expected = Traffic(), np.zeros((5, *COUNTS_SHAPE))
     for key, size, age in events:
         traffic.count(np.array([key]), np.array([size]), np.array([NOW - age]))
-        expected[key] += np.outer((1, 0, 1 / size) if size else (0, 1, 0), 0.5 ** (age / HALF_LIVES))
+        expected[key] += np.outer((1, 0, 1 / max(size, 4)) if size else (0, 1, 0), 0.5 ** (age / HALF_LIVES))
     np.testing.assert_allclose(traffic.counts(np.arange(5), NOW), expected, atol=1e-12)
     np.testing.assert_allclose(traffic.total(NOW), expected.sum(0), atol=1e-12)
 

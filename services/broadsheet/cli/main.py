@@ -145,6 +145,8 @@ def demo(
 
 def main() -> None:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    # Threads that spin while they wait make training many times slower on a machine with other work.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     try:
         app()
     except (BroadsheetError, OSError) as error:

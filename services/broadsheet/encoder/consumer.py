@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from broadsheet.encoder.events import Arrival, apply_events, event_entry, read_event
 from broadsheet.encoder.ledger import Changes, Ledger, is_total
-from broadsheet.encoder.store import Commit, FencedError, UserStore
+from broadsheet.encoder.store import Commit, FencedError, UserStore, reader_name
 from broadsheet.errors import InvalidArgumentError, UnavailableError
 from broadsheet.readers.reader import Reader
 from broadsheet.replica import Replica
@@ -131,11 +131,15 @@ class Consumer:
 
     async def _claim(self, number: int) -> None:
         claim = await self._store.claim(number)
+        offset = claim.offset
+        if offset > (await self._streams.events.end())[number]:
+            log.warning("the events stream is shorter than user state expects; reading it from its start")
+            offset = 0
         # The former owner may have stopped between a commit and its publication, so all is published again.
         totals: Changes = {name: value for name, value in claim.ledger.items() if is_total(name)}
         ledger = Ledger(number, claim.ledger)
-        self._partitions[number] = _Partition(claim.token, claim.offset, ledger, totals, overdue=True)
-        self._cursor.seek(number, claim.offset)
+        self._partitions[number] = _Partition(claim.token, offset, ledger, totals, overdue=True)
+        self._cursor.seek(number, offset)
         self._cursor.hurry()
 
     async def _apply(self, number: int, partition: _Partition, records: Sequence[Record], now: float) -> None:
@@ -143,9 +147,10 @@ class Consumer:
         commit = Commit(partition.offset)
         if arrivals := await self._sort_out(number, records):
             users = list({arrival.event.user_id for arrival in arrivals})
-            readers = dict(zip(users, map(Reader.from_bytes, await self._store.readers(users)), strict=True))
+            names = [reader_name(user) for user in users]
+            readers = dict(zip(users, map(Reader.from_bytes, await self._store.readers(names)), strict=True))
             tallies = apply_events(readers, arrivals)
-            commit.readers = {user: reader.to_bytes() or None for user, reader in readers.items()}
+            commit.readers = {name: readers[user].to_bytes() for name, user in zip(names, users, strict=True)}
             commit.ledger = partition.ledger.add(tallies)
             partition.overdue |= bool((tallies["time"] <= now - LAG).any())
         if settling := self._settles(number, partition, now):

@@ -11,7 +11,7 @@ from broadsheet.encoder.store import Claim, Commit, FencedError
 from broadsheet.errors import BroadsheetError
 
 _SCHEMA = """
-CREATE TABLE IF NOT EXISTS readers (id TEXT PRIMARY KEY, state BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS readers (name TEXT PRIMARY KEY, state BLOB NOT NULL);
 CREATE TABLE IF NOT EXISTS partitions (
     number INTEGER PRIMARY KEY, token TEXT NOT NULL, position INTEGER NOT NULL
 );
@@ -31,11 +31,9 @@ class EmbeddedStore:
         # A commit that a power cut takes is made again from the events stream, which is synchronous.
         self._database = Database(folder / "users.db", _SCHEMA, synchronous=False)
 
-    async def readers(self, user_ids: Sequence[str]) -> list[bytes | None]:
-        query, reader = "SELECT state FROM readers WHERE id = ?", self._database.reader
-        return [
-            rows[0][0] if (rows := reader.execute(query, (user,)).fetchall()) else None for user in user_ids
-        ]
+    async def readers(self, names: Sequence[str]) -> list[bytes | None]:
+        found = (self._database.read("SELECT state FROM readers WHERE name = ?", name) for name in names)
+        return [rows[0][0] if rows else None for rows in found]
 
     async def claim(self, partition: int) -> Claim:
         token = uuid.uuid4().hex
@@ -56,14 +54,7 @@ class EmbeddedStore:
             advance = "UPDATE partitions SET token = ?, position = ? WHERE number = ? AND token = ?"
             if not db.execute(advance, (next_token, commit.offset, partition, token)).rowcount:
                 raise FencedError
-            for user, state in commit.readers.items():
-                if state is None:
-                    db.execute("DELETE FROM readers WHERE id = ?", (user,))
-                else:
-                    db.execute(
-                        "INSERT OR REPLACE INTO readers VALUES (?, ?)",
-                        (user, state),
-                    )
+            db.executemany("INSERT OR REPLACE INTO readers VALUES (?, ?)", commit.readers.items())
             for name, value in commit.ledger.items():
                 if value is None:
                     db.execute("DELETE FROM ledger WHERE number = ? AND name = ?", (partition, name))

@@ -70,9 +70,9 @@ def apply_events(readers: Mapping[str, Reader], arrivals: Iterable[Arrival]) -> 
         reader, time, event_key = readers[event.user_id], seconds(event.event_time), keys_of([event.id])
         kind = event.WhichOneof("kind")
         if kind == "erasure":
-            reader.forget()
+            reader.erase(time)
             continue
-        if (reader.events.keys == event_key).any():
+        if time < reader.erase_time or (reader.events.keys == event_key).any():
             continue
         # An event from before the reader's memory could be a duplicate. A click can join the history
         # even so, because each article stands there once.

@@ -36,7 +36,7 @@ class Ledger:
         self._source_offsets = {key: counts.source_offset for key, counts in totals}
 
     def add(self, tallies: Tallies) -> Changes:
-        return self._hold(_WAITING + b"%d" % tallies["offset"][0], tallies) if len(tallies) else {}
+        return self._hold(_WAITING + tallies[0].tobytes(), tallies) if len(tallies) else {}
 
     def settle(self, now: float) -> Changes:
         """Counts whatever is at least `LAG` old."""

@@ -2,7 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from hashlib import blake2b
 from typing import Protocol
+
+
+def reader_name(user_id: str) -> str:
+    """What a reader is stored under. It is a hash, so that the mark of an erasure does not keep the id."""
+    return blake2b(user_id.encode(), digest_size=16).hexdigest()
 
 
 class FencedError(Exception):
@@ -20,17 +26,17 @@ class Claim:
 
 @dataclass
 class Commit:
-    """The effects of the events before `offset`. A value of None deletes."""
+    """The effects of the events before `offset`. A ledger value of None deletes."""
 
     offset: int
-    readers: dict[str, bytes | None] = field(default_factory=dict)
+    readers: dict[str, bytes] = field(default_factory=dict)
     ledger: dict[bytes, bytes | None] = field(default_factory=dict)
 
 
 class UserStore(Protocol):
     """Readers, and for each event partition its offset and ledger. Any call may raise `UnavailableError`."""
 
-    async def readers(self, user_ids: Sequence[str]) -> list[bytes | None]: ...
+    async def readers(self, names: Sequence[str]) -> list[bytes | None]: ...
 
     async def claim(self, partition: int) -> Claim:
         """Takes a partition over, which voids every earlier token."""

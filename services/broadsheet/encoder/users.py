@@ -5,7 +5,7 @@ from broadsheet.bundle.manifest import HEADS, Bundle
 from broadsheet.bundle.towers import UserTower
 from broadsheet.catalog.topics import topic_key
 from broadsheet.encoder.recording import EventServicer
-from broadsheet.encoder.store import UserStore
+from broadsheet.encoder.store import UserStore, reader_name
 from broadsheet.errors import InvalidArgumentError
 from broadsheet.readers.choices import choice_entry
 from broadsheet.readers.profile import Profile, build_profile
@@ -20,7 +20,7 @@ from broadsheet.v1.storage_pb2 import Choice
 
 
 async def _load(store: UserStore, replica: Replica, user_id: str) -> tuple[Reader, Profile]:
-    reader = Reader.from_bytes((await store.readers([user_id]))[0] if user_id else None)
+    reader = Reader.from_bytes((await store.readers([reader_name(user_id)]))[0] if user_id else None)
     return reader, build_profile(replica.catalog, reader, replica.choices.keys(user_id, muted=False))
 
 
@@ -47,6 +47,7 @@ class EncoderServicer:
             view_keys=profile.view_keys.tobytes(),
             view_times=profile.view_times.tobytes(),
             watermark=self._replica.watermark,
+            muted_keys=self._replica.choices.keys(request.user_id, muted=True).tobytes(),
         )
 
 

@@ -34,7 +34,7 @@ class ExplanationServicer:
         self._clock = clock
 
     async def explain_page(self, request: ExplainPageRequest) -> ExplainPageResponse:
-        await self._replica.catch_up(request.watermark)
+        await self._replica.catch_up(request.watermark, strictly=True)
         self._check(request)
         inputs, catalog = request.inputs, self._catalog
         attributor = self._attributors[head_index("inputs.head", inputs.head)]
@@ -53,6 +53,7 @@ class ExplanationServicer:
         named = np.take_along_axis(candidates, strongest, 1)
         folded = len(history) > strongest.shape[1]
         followed, reference = set(unpack_keys(inputs.followed_keys).tolist()), attributor.reference.tolist()
+        means = unpack_floats(inputs.mean_counts).reshape(COUNTS_SHAPE).tolist()
 
         response = ExplainPageResponse()
         for base, click_rows, clicks, rest, topic_keys, topics, groups, live, counts in zip(
@@ -81,7 +82,9 @@ class ExplanationServicer:
                         personal.append((value, wording.topic_clause(name, key in followed)))
             for group, value in zip(GROUPS, groups, strict=True):
                 parts.append((value, "signal", group))
-                if value >= NOTICEABLE and (clause := wording.signal_clause(group, live, reference, counts)):
+                if value >= NOTICEABLE and (
+                    clause := wording.signal_clause(group, live, reference, counts, means)
+                ):
                     general.append((value, clause))
             add = response.explanations.add(
                 text=wording.sentence(personal, general), base_value=base
@@ -100,5 +103,6 @@ class ExplanationServicer:
         check_packed("inputs.topic_weights", inputs.topic_weights, 4 * 2, len(articles))
         check_packed("inputs.signals", inputs.signals, 4 * len(SIGNALS), len(articles))
         check_packed("inputs.counts", inputs.counts, 4 * prod(COUNTS_SHAPE), len(articles))
+        check_packed("inputs.mean_counts", inputs.mean_counts, 4 * prod(COUNTS_SHAPE), 1)
         check_packed("history_vectors", request.history_vectors, vector_bytes, len(clicks))
         check_packed("article_vectors", request.article_vectors, vector_bytes, len(articles))

@@ -10,23 +10,20 @@ NOTICEABLE = 0.01
 """A cause that adds less to the score is not worth a reader's attention."""
 
 _SECOND_CLAUSE_SHARE = 0.15  # of the first clause's value
-_NO_REASON = "No one reason stands out; it is among the best of the articles available."
+_NO_REASON = "No one reason stands out."
 _FRESH_HOURS = 48.0
 _FEWEST_READERS = 3.0  # on a quiet site one reader moves the signals, but does not make a story popular
 _LOG_AGE, _SEEN_COUNT = SIGNALS.index("log_age"), SIGNALS.index("seen_count")
-# The kind of count, its first signal, and the clauses for half-lives up to an hour and for longer ones.
+# The kind of count, and the clauses for half-lives up to an hour and for longer ones.
 _TRAFFIC_CLAUSES = {
     "popularity": (
         CLICKS,
-        SIGNALS.index("clicks_10m"),
         ("it is popular with readers right now", "it has been popular with readers lately"),
     ),
-    "prominence": (
-        VIEWS,
-        SIGNALS.index("views_10m"),
-        ("it is being shown widely right now", "it has been shown widely lately"),
-    ),
+    "prominence": (VIEWS, ("it is being shown widely right now", "it has been shown widely lately")),
 }
+
+Counts = Sequence[Sequence[float]]  # [kind, half-life]
 
 Reason = tuple[float, str]
 """A Shapley value and the clause that states its cause."""
@@ -41,7 +38,7 @@ def topic_clause(topic: str, followed: bool) -> str:
 
 
 def signal_clause(
-    group: str, signals: Sequence[float], reference: Sequence[float], counts: Sequence[Sequence[float]]
+    group: str, signals: Sequence[float], reference: Sequence[float], counts: Counts, means: Counts
 ) -> str | None:
     """None where a group raised the score for a cause that no honest clause covers, such as being old."""
     if group == "freshness":
@@ -50,12 +47,9 @@ def signal_clause(
         return f"it was published {_age(hours)}" if is_fresh else None
     if group == "familiarity":
         return "you have come across its headline" if signals[_SEEN_COUNT] else None
-    kind, first_column, clauses = _TRAFFIC_CLAUSES[group]
+    kind, clauses = _TRAFFIC_CLAUSES[group]
     for half_life, readers in enumerate(counts[kind]):
-        if (
-            readers >= _FEWEST_READERS
-            and signals[first_column + half_life] > reference[first_column + half_life]
-        ):
+        if readers >= max(_FEWEST_READERS, means[kind][half_life]):
             return clauses[half_life > 1]
     return None
 

@@ -75,11 +75,14 @@ class Ranker:
         if (user := await ask(self._peers.encoder, request)) is None:
             user = self._strangers[head]
             degraded.append("encoder")
-        await replica.catch_up(user.watermark)
+        await replica.catch_up(user.watermark, strictly=True)
 
         now, profile = self._clock(), _profile(user)
         excluded = np.sort(np.concatenate((profile.read_keys, query.excluded)))
-        sieve = Sieve(catalog, now, excluded, replica.choices.keys(query.user_id, muted=True))
+        muted = np.concatenate(
+            (replica.choices.keys(query.user_id, muted=True), unpack_keys(user.muted_keys))
+        )
+        sieve = Sieve(catalog, now, excluded, np.sort(muted))
         followed = replica.choices.keys(query.user_id, muted=False)
         keys = (
             await self._retrieve(user, sieve, followed, query.size + 1) if head == FEED else query.candidates
@@ -103,6 +106,7 @@ class Ranker:
             signals=pairs.signals[best].tobytes(),
             followed_keys=followed.tobytes(),
             counts=replica.traffic.counts(page_keys, now).astype(np.float32).tobytes(),
+            mean_counts=replica.traffic.mean_counts(now).tobytes(),
         )
         explanations = (
             await self._explain(user, inputs, pairs.articles[best]) if query.explain and len(best) else []

@@ -17,7 +17,7 @@ from broadsheet.errors import BroadsheetError
 from broadsheet.metrics.accuracy import accuracy
 from broadsheet.signals.live import GROUPS, SIGNALS
 from broadsheet.training.examples import Examples, reference_traffic, replay_examples
-from broadsheet.training.export import new_folder, write_bundle
+from broadsheet.training.export import write_bundle
 from broadsheet.training.glass import GlassConfig, GlassHead
 from broadsheet.training.loop import Articles, Fitted, Schedule, candidates_of, fit
 from broadsheet.training.text_model import ENGLISH, MULTILINGUAL, exported_text_model
@@ -29,7 +29,7 @@ FEWEST_EXAMPLES = 20
 
 def train(
     log: ClickLog,
-    out: Path,
+    folder: Path,
     *,
     text_model: str | None = None,
     schedule: Schedule | None = None,
@@ -37,7 +37,7 @@ def train(
     device: Device = "cpu",
     text_device: Device = "cpu",
 ) -> None:
-    """Trains `glass` on the log's first split and writes the bundle at `out`."""
+    """Trains `glass` on the log's first split and writes the bundle into an empty folder."""
     text_model = text_model or (ENGLISH if log.language == "en" else MULTILINGUAL)
     rng = np.random.default_rng(seed)
     torch.manual_seed(seed)
@@ -82,8 +82,7 @@ def train(
         },
         metrics=_validation_metrics(fitted[SLATE], replays[0][SLATE]),
     )
-    with new_folder(out) as folder:
-        write_bundle(folder, [result.head for result in fitted], text_folder, manifest)
+    write_bundle(folder, [result.head for result in fitted], text_folder, manifest)
 
 
 def _catalog_without_vectors(articles: Sequence[Article]) -> Catalog:

@@ -9,7 +9,7 @@ from broadsheet.bundle.manifest import HEADS, TEXT_GRAPH, TOKENIZER, Manifest
 from broadsheet.bundle.text import TextEncoder
 from broadsheet.signals.live import SIGNALS
 from broadsheet.signals.traffic import steady_traffic
-from broadsheet.training.export import new_folder, write_bundle
+from broadsheet.training.export import write_bundle
 from broadsheet.training.glass import GlassConfig, GlassHead
 from broadsheet.training.text_model import MULTILINGUAL, exported_text_model
 
@@ -27,7 +27,7 @@ _PRIORS = {
 _SIMILARITY_WEIGHT = 8.0
 
 
-def write_starter(out: Path, text_model: str | None = None) -> None:
+def write_starter(folder: Path, text_model: str | None = None) -> None:
     """It favours articles that are like the reader's clicks, in their topics, fresh and often clicked."""
     text_model = text_model or MULTILINGUAL
     text_folder = exported_text_model(text_model)
@@ -54,5 +54,4 @@ def write_starter(out: Path, text_model: str | None = None) -> None:
         training={"impressions": 0},
         metrics={},
     )
-    with new_folder(out) as folder:
-        write_bundle(folder, [head] * len(HEADS), text_folder, manifest)
+    write_bundle(folder, [head] * len(HEADS), text_folder, manifest)

@@ -9,7 +9,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from broadsheet.errors import BroadsheetError
+from broadsheet.errors import BroadsheetError, check_format
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
@@ -74,11 +74,7 @@ class Bundle:
             raise BroadsheetError(f"{self.folder} is not a bundle: it has no {MANIFEST}")
         try:
             fields = json.loads(path.read_bytes())
-            if (version := fields["format_version"]) > FORMAT_VERSION:
-                raise BroadsheetError(
-                    f"bundle {self.folder} has format version {version}, newer than the version "
-                    f"{FORMAT_VERSION} that this Broadsheet reads; upgrade Broadsheet"
-                )
+            check_format(f"bundle {self.folder}", fields["format_version"], FORMAT_VERSION)
             manifest = Manifest.model_validate(fields)
         except (ValueError, KeyError, TypeError, ValidationError) as error:
             raise self._damaged(f"{MANIFEST} cannot be read") from error

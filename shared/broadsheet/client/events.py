@@ -29,5 +29,5 @@ def impression(
 def _event(user_id: str, rank_id: str, time: datetime | None) -> Event:
     event = Event(id=uuid.uuid4().hex, user_id=user_id, rank_id=rank_id)
     if time is not None:
-        event.event_time.FromDatetime(time.astimezone())  # a naive time is local, as elsewhere in Python
+        event.event_time.FromDatetime(time)
     return event

@@ -1,5 +1,6 @@
 """Each call's arguments, written once for the blocking client and the asyncio one."""
 
+import uuid
 from collections.abc import Callable, Iterable
 from typing import Generic, ParamSpec, TypeVar
 
@@ -36,16 +37,19 @@ def rank(
     *,
     page_size: int = 0,
     page_token: str = "",
-    candidate_ids: Iterable[str] = (),
+    candidate_ids: Iterable[str] | None = None,
     exclude_ids: Iterable[str] = (),
     explain: bool = False,
 ) -> Message:
     """A page of the reader's feed, or the named candidates in order."""
+    candidates = None if candidate_ids is None else list(several(candidate_ids))
+    if candidates == []:
+        raise ValueError("candidate_ids is empty; leave it out to rank the whole catalogue")
     return rank_pb2.RankRequest(
         user_id=user_id,
         page_size=page_size,
         page_token=page_token,
-        candidate_ids=several(candidate_ids),
+        candidate_ids=candidates,
         exclude_ids=several(exclude_ids),
         explain=explain,
     )
@@ -72,7 +76,11 @@ def restore_articles(ids: Iterable[str]) -> Message:
 @_method("EventService/RecordEvents", event_pb2.RecordEventsResponse, bulk=True)
 def record_events(events: Iterable[event_pb2.Event]) -> Message:
     """Stores clicks and impressions."""
-    return event_pb2.RecordEventsRequest(events=events)
+    request = event_pb2.RecordEventsRequest(events=events)
+    for event in request.events:
+        if not event.id and not event.HasField("event_time"):
+            event.id = uuid.uuid4().hex  # or the channel's own retry could count twice
+    return request
 
 
 @_method("UserService/GetUser", user_pb2.GetUserResponse)

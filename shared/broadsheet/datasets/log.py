@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import polars as pl
 
+from broadsheet.errors import BroadsheetError
 from broadsheet.v1.catalog_pb2 import Article
 
 ARTICLE_TEXT = ("id", "title", "summary", "category", "subcategory", "url")
@@ -53,6 +55,13 @@ def assemble(articles: pl.DataFrame, splits: Sequence[Split], language: str) -> 
 
     An article is as old as its first appearance, or as its publish time where that is earlier.
     """
+    for earlier, later in pairwise(splits):
+        overlap = earlier.impressions["time"].to_numpy().max() - later.impressions["time"].to_numpy().min()
+        if overlap > 0:
+            raise BroadsheetError(
+                f"split {later.name} starts {overlap:,.0f} seconds before {earlier.name} ends; "
+                "split the log by time, or scores would use clicks from their future"
+            )
     undated = min(split.impressions.select(pl.min("time")).item() for split in splits) - _UNDATED_AGE
     appearances = pl.concat([table for split in splits for table in _appearances(split)])
     first_seen = appearances.drop_nulls("id").group_by("id").agg(first=pl.min("time"), logged=True)

@@ -62,6 +62,7 @@ class Reader:
     clicks: Timeline = field(default_factory=lambda: Timeline(CLICKS_KEPT))
     views: Timeline = field(default_factory=lambda: Timeline(VIEWS_KEPT))
     events: Timeline = field(default_factory=lambda: Timeline(EVENTS_KEPT))
+    erase_time: float = 0
 
     def click(self, article_id: str, key: int, time: float) -> bool:
         """Keeps each article once, at its latest click. Returns whether the click adds to the counts."""
@@ -89,13 +90,12 @@ class Reader:
         views.insert(keys, time)
         return counted
 
-    def forget(self) -> None:
-        self.click_ids = []
+    def erase(self, time: float) -> None:
+        self.click_ids, self.erase_time = [], max(time, self.erase_time)
         for timeline in (self.clicks, self.views, self.events):
             timeline.keys, timeline.times = NO_KEYS, NO_TIMES
 
     def to_bytes(self) -> bytes:
-        """Empty for a reader of whom nothing is remembered."""
         return ReaderState(
             click_ids=self.click_ids,
             click_keys=self.clicks.keys.tobytes(),
@@ -104,6 +104,7 @@ class Reader:
             view_times=self.views.times.tobytes(),
             event_keys=self.events.keys.tobytes(),
             event_times=self.events.times.tobytes(),
+            erase_time=self.erase_time,
         ).SerializeToString()
 
     @classmethod
@@ -114,4 +115,5 @@ class Reader:
             Timeline(CLICKS_KEPT, unpack_keys(state.click_keys), unpack_doubles(state.click_times)),
             Timeline(VIEWS_KEPT, unpack_keys(state.view_keys), unpack_doubles(state.view_times)),
             Timeline(EVENTS_KEPT, unpack_keys(state.event_keys), unpack_doubles(state.event_times)),
+            state.erase_time,
         )

@@ -4,7 +4,7 @@ from itertools import repeat
 
 import numpy as np
 
-from broadsheet.arrays import Doubles, Ints, doubled, largest
+from broadsheet.arrays import Doubles, Floats, Ints, doubled, largest
 
 LAG = 60.0
 """Seconds before an event counts. Logs do not time their clicks, so nothing newer can be trained on."""
@@ -40,6 +40,8 @@ class Traffic:
         self._keys: Ints = np.zeros(1, np.int64)
         self._counts: Doubles = np.zeros((1, *COUNTS_SHAPE))
         self._total: Doubles = np.zeros(COUNTS_SHAPE)
+        self._means: Floats = np.zeros(COUNTS_SHAPE, np.float32)
+        self._means_as_of = (-1, 0)
 
     def count(self, keys: Ints, slate_sizes: Ints, times: Doubles) -> None:
         """Counts a view among `slate_sizes` headlines for each key, or a click where the size is 0."""
@@ -77,6 +79,15 @@ class Traffic:
     def total(self, now: float) -> Doubles:
         """[kinds, half-lives]: all articles together."""
         return self._total * self._decay(now)
+
+    def mean_counts(self, now: float) -> Floats:
+        """[kinds, half-lives]: the mean over the articles whose count has not faded below a quarter."""
+        if self._means_as_of != (as_of := (self.version, int(now))):
+            counts = self._counts * self._decay(int(now))
+            alive = counts >= 0.25
+            self._means = (counts.sum(0, where=alive) / np.maximum(alive.sum(0), 1)).astype(np.float32)
+            self._means_as_of = as_of
+        return self._means
 
     def top(self, kind: int, half_life: int, count: int) -> Ints:
         """The keys with the highest count, highest first."""

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from broadsheet.database import Database
-from broadsheet.streams.interface import ALL_STREAMS, Entry, Positions, Record, StreamSpec
+from broadsheet.streams.interface import ALL_STREAMS, POLL_RECORDS, Entry, Positions, Record, StreamSpec
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS records (
@@ -17,9 +17,10 @@ _COMPACTION = """;
 CREATE UNIQUE INDEX IF NOT EXISTS by_key ON records (key);
 CREATE INDEX IF NOT EXISTS deletions ON records (time) WHERE value IS NULL"""
 
+_END = "SELECT ifnull(max(seq), 0) FROM sqlite_sequence"
+
 _DELETIONS_KEPT = 86_400.0  # seconds, for every follower to have seen them
 _POLL_SECONDS = 0.1  # how soon another process's records are noticed, unless a watermark tells of them
-_POLL_RECORDS = 500
 
 
 class EmbeddedStreams:
@@ -63,7 +64,7 @@ class EmbeddedStream:
         def insert(connection: sqlite3.Connection) -> int:
             rows = [(now, key, value) for key, value in entries]
             connection.executemany("INSERT OR REPLACE INTO records (time, key, value) VALUES (?, ?, ?)", rows)
-            return _end(connection)
+            return int(connection.execute(_END).fetchall()[0][0])
 
         end = await self.database.write(insert)
         for cursor in self.cursors:
@@ -71,7 +72,7 @@ class EmbeddedStream:
         return {0: end}
 
     async def end(self) -> Positions:
-        return {0: _end(self.database.reader)}
+        return {0: self.database.read(_END)[0][0]}
 
     async def cursor(self, *, shared: bool = False) -> "EmbeddedCursor":
         self.cursors.add(cursor := EmbeddedCursor(self))
@@ -118,16 +119,10 @@ class EmbeddedCursor:
 
     def _read(self) -> list[Record]:
         self._news.clear()
-        reader = self._stream.database.reader
-        end = _end(reader)
+        [(end,)] = self._stream.database.read(_END)
         if end <= self.positions[0]:
             return []
         query = "SELECT 0, position - 1, time, key, value FROM records WHERE position > ? LIMIT ?"
-        records = list(map(Record._make, reader.execute(query, (self.positions[0], _POLL_RECORDS))))
+        records = list(map(Record._make, self._stream.database.read(query, self.positions[0], POLL_RECORDS)))
         self.positions[0] = records[-1].offset + 1 if records else end
         return records
-
-
-def _end(connection: sqlite3.Connection) -> int:
-    [(end,)] = connection.execute("SELECT ifnull(max(seq), 0) FROM sqlite_sequence")
-    return int(end)

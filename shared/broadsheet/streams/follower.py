@@ -55,13 +55,15 @@ class Follower:
         finally:
             await self._cursor.close()
 
-    async def reach(self, position: int, patience: float | None = None) -> None:
-        """Waits until `position` is applied. Having once lost patience, it waits no more until it moves."""
-        if self.position >= position or (patience is not None and self._stuck_at == self.position):
-            return
-        self._cursor.hurry()
-        if not await self._progress.until(lambda: self.position >= position, patience):
-            self._stuck_at = self.position
+    async def reach(self, position: int, patience: float | None = None) -> bool:
+        """Waits until `position` is applied. Gives up, with False, once it has not moved for `patience`."""
+        while (start := self.position) < position:
+            if patience is not None and start == self._stuck_at:
+                return False
+            self._cursor.hurry()
+            if not await self._progress.until(lambda: self.position != start, patience):
+                self._stuck_at = start
+        return True
 
     async def reach_end(self) -> None:
         await self.reach((await self._stream.end())[0])

@@ -4,6 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
+POLL_RECORDS = 500
+"""The most records that one poll returns. Applying them holds up requests, so it is not many."""
+
 Entry = tuple[bytes, bytes | None]
 """A key and a value. In a compacted stream, a value of None deletes the key."""
 

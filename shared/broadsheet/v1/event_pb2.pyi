@@ -33,7 +33,7 @@ class Event(_message.Message):
     IMPRESSION_FIELD_NUMBER: _builtins.int
     ERASURE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
-    """Unique among this reader's events, so that a retry counts once. If missing, the content stands for it."""
+    """Unique among this reader's events, so that a retry counts once. If missing, the content and time stand for it."""
     user_id: _builtins.str
     """The reader. Required."""
     rank_id: _builtins.str

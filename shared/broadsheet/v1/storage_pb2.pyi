@@ -205,7 +205,7 @@ Global___ServedPage: _TypeAlias = ServedPage  # noqa: Y015
 
 @_typing.final
 class ReaderState(_message.Message):
-    """In user state: all that is remembered of one reader. Each list is oldest first, with times in Unix seconds."""
+    """In user state, under a hash of the id: all that is remembered of one reader. Each list is oldest first, with times in Unix seconds."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -216,6 +216,7 @@ class ReaderState(_message.Message):
     VIEW_TIMES_FIELD_NUMBER: _builtins.int
     EVENT_KEYS_FIELD_NUMBER: _builtins.int
     EVENT_TIMES_FIELD_NUMBER: _builtins.int
+    ERASE_TIME_FIELD_NUMBER: _builtins.int
     click_keys: _builtins.bytes
     """Their keys: int64[clicks]."""
     click_times: _builtins.bytes
@@ -228,6 +229,8 @@ class ReaderState(_message.Message):
     """The events applied, by which a duplicate is known: int64[events]."""
     event_times: _builtins.bytes
     """When: float64[events]."""
+    erase_time: _builtins.float
+    """When the reader was last erased, or 0. Events from before then are dropped."""
     @_builtins.property
     def click_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The articles read."""
@@ -242,10 +245,11 @@ class ReaderState(_message.Message):
         view_times: _builtins.bytes = ...,
         event_keys: _builtins.bytes = ...,
         event_times: _builtins.bytes = ...,
+        erase_time: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["click_ids", b"click_ids", "click_keys", b"click_keys", "click_times", b"click_times", "event_keys", b"event_keys", "event_times", b"event_times", "view_keys", b"view_keys", "view_times", b"view_times"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["click_ids", b"click_ids", "click_keys", b"click_keys", "click_times", b"click_times", "erase_time", b"erase_time", "event_keys", b"event_keys", "event_times", b"event_times", "view_keys", b"view_keys", "view_times", b"view_times"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
