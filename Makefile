@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 GENERATED ?= shared
 
-.PHONY: setup demo test lint protos released-contract bench
+.PHONY: setup demo test lint protos released-contract bench bench-cluster cluster-up cluster-down
 
 setup: .venv/installed
 
@@ -37,3 +37,13 @@ released-contract: setup
 bench: setup
 	$(if $(and $(BUNDLE),$(DATA)),,$(error name both: make bench BUNDLE=folder DATA=folder))
 	$(BIN)/python -m loadtests.rank "$(BUNDLE)" "$(DATA)"
+
+bench-cluster: cluster-up
+	$(if $(BUNDLE),,$(error name a bundle: make bench-cluster BUNDLE=folder))
+	$(BIN)/python -m loadtests.cluster "$(BUNDLE)"
+
+cluster-up: setup
+	$(BIN)/python -m deploy.local.cluster up
+
+cluster-down: setup
+	$(BIN)/python -m deploy.local.cluster down

@@ -6,7 +6,8 @@ from hypothesis import settings
 
 from broadsheet.datasets.layout import read_training
 from broadsheet.datasets.synthetic import write_newsroom
-from tests.harness import Nodes
+from deploy.local.namespaces import scratch_namespace
+from tests.harness import Nodes, require_cluster
 
 torch.set_num_threads(1)  # the models are small, and spinning threads starve the servers under test
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -51,6 +52,19 @@ def starter(tmp_path_factory):
     out = tmp_path_factory.mktemp("starter")
     write_starter(out, ENGLISH)
     return out
+
+
+@pytest.fixture
+def cluster():
+    """The settings for a namespace of its own on the servers of `make cluster-up`."""
+    require_cluster()
+    with scratch_namespace() as settings:
+        yield settings | {"event_partitions": 4}
+
+
+@pytest.fixture(params=["embedded", "cluster"])
+def backend(request):
+    return request.getfixturevalue("cluster") if request.param == "cluster" else {}
 
 
 @pytest.fixture

@@ -1,9 +1,11 @@
 """Real servers inside the test process, on a clock that the test sets."""
 
+import os
+import socket
 import subprocess
 import sys
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import product
@@ -16,8 +18,10 @@ from broadsheet.cli.node import FOLLOWS, running_node
 from broadsheet.client import Article, Client, click, impression
 from broadsheet.datasets.headlines import DESKS, TOWNS
 from broadsheet.settings import Settings
+from deploy.local import cluster as local_cluster
 
 NOW = 1_800_000_000.0
+_PORTS = iter(range(21_000, 22_000))
 
 needs_gpu = pytest.mark.skipif(cuda_obstacle() is not None, reason=f"no GPU: {cuda_obstacle()}")
 DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu)]
@@ -62,6 +66,30 @@ def ids(page):
 def broadsheet(*arguments, check=True):
     command = [sys.executable, "-m", "broadsheet.cli", *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, check=check, timeout=600)
+
+
+def require(present, reason):
+    if not present:
+        (pytest.fail if os.environ.get("SKIP_NO_TESTS") else pytest.skip)(reason)
+
+
+def require_cluster():
+    require(len(local_cluster.running()) == 2, "a cluster test; `make cluster-up` starts Kafka and Valkey")
+
+
+def free_port():
+    """Below the range that the kernel hands out, so that it stays free while its server is down."""
+    for port in _PORTS:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+
+
+async def read_all(stream, cursor=None):
+    reading, end, records = cursor or await stream.cursor(), await stream.end(), []
+    while any(reading.positions.get(partition, 0) < position for partition, position in end.items()):
+        records += await reading.poll()
+    await reading.close()
+    return records
 
 
 def eventually(condition, seconds=30):

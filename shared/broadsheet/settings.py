@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, FilePath, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
 
 from broadsheet.errors import BroadsheetError
@@ -21,17 +21,35 @@ class Settings(BaseSettings):
     insecure: bool = False
     device: Literal["auto", "cpu", "cuda"] = "auto"
     retention_days: float = Field(7, gt=0)
+    metrics_port: int | None = Field(None, ge=1, le=65_532)
+
+    kafka: str = ""
+    namespace: str = Field("broadsheet", pattern=r"^[A-Za-z0-9_.-]{1,200}$")
+    event_partitions: int = Field(12, ge=1, le=1_024)
+    kafka_tls: bool = False
+    kafka_ca_file: FilePath | None = None
+    kafka_cert_file: FilePath | None = None
+    kafka_key_file: FilePath | None = None
+    kafka_username: str = ""
+    kafka_password: SecretStr = SecretStr("")
+    kafka_sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "SCRAM-SHA-512"
+    valkey: SecretStr = SecretStr("")  # the URL may hold a password
+    valkey_password: SecretStr = SecretStr("")
 
     encoder_address: str = ""
     retrieval_address: str = ""
     explanation_address: str = ""
 
     @model_validator(mode="after")
-    def _stays_private(self) -> Self:
+    def _is_safe(self) -> Self:
         if not (self.insecure or _is_loopback(self.host)):
             raise ValueError(
                 f"anyone who reaches {self.host} could read and edit every reader; add --insecure to allow it"
             )
+        if (self.kafka_ca_file or self.kafka_cert_file) and not self.kafka_tls:
+            raise ValueError("kafka_ca_file and kafka_cert_file need kafka_tls = true")
+        if self.valkey and not self.kafka:
+            raise ValueError("a cluster needs --kafka as well as --valkey")
         return self
 
 

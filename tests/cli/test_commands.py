@@ -6,7 +6,7 @@ from playwright.sync_api import sync_playwright
 
 from broadsheet.cli.launch import launched
 from broadsheet.client import Client
-from tests.harness import broadsheet
+from tests.harness import broadsheet, require
 
 
 @pytest.fixture(scope="module")
@@ -33,8 +33,7 @@ def test_evaluate_writes_metrics_that_its_predictions_bear_out(results, newsroom
 
 
 def test_the_report_shows_the_metrics_in_a_browser_and_keeps_names_as_text(results):
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not on PATH")
+    require(chromium := shutil.which("chromium"), "chromium is not on PATH")
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as browser:
         page = browser.new_page()
         page.goto((results / "report.html").as_uri())

@@ -9,6 +9,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
+from http.client import HTTPConnection
 
 import grpc
 import psutil
@@ -17,7 +18,7 @@ import pytest
 from broadsheet.cli.launch import launched
 from broadsheet.client import Article, Client, click, impression
 from broadsheet.readers.reader import Reader
-from tests.harness import articles, eventually, ids
+from tests.harness import articles, eventually, free_port, ids
 
 
 def refusal(*arguments, prelude=""):
@@ -89,6 +90,22 @@ def test_cuda_is_refused_where_there_is_none(flags, tmp_path):
     assert "--device cuda cannot be used" in refusal(
         "train", "--out", tmp_path / "x", "--device", "cuda", prelude=hidden
     )
+
+
+def test_a_cluster_that_cannot_be_reached_is_one_line_without_its_password(flags):
+    nobody = f"127.0.0.1:{free_port()}"
+    assert "Kafka cannot be used" in refusal("serve", "retrieval", *flags, "--port", 0, "--kafka", nobody)
+    line = refusal("serve", *flags, "--port", 0, "--kafka", nobody, "--valkey", f"valkey://:s3cret@{nobody}")
+    assert "Valkey cannot be used" in line
+    assert "s3cret" not in line
+
+
+def test_counters_are_served_to_prometheus(flags):
+    with launched(*flags, "--metrics-port", port := free_port()) as server, Client(server.address) as client:
+        client.record_events([click("ann", "film-0"), click("ann", "film-1")])
+        with closing(HTTPConnection("127.0.0.1", port)) as connection:
+            connection.request("GET", "/metrics")
+            assert b"broadsheet_events_read_total 2.0" in connection.getresponse().read()
 
 
 def test_a_host_beyond_loopback_must_be_asked_for_twice(flags):

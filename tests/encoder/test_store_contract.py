@@ -1,14 +1,15 @@
 import pytest
 
-from broadsheet.encoder.embedded_store import EmbeddedStore
+from broadsheet.cli.backends import open_store
 from broadsheet.encoder.store import Commit, FencedError
+from broadsheet.settings import Settings
 
 pytestmark = pytest.mark.anyio
 
 
 @pytest.fixture
-async def store(tmp_path):
-    opened = EmbeddedStore(tmp_path)
+async def store(backend, tmp_path):
+    opened = await open_store(Settings(bundle=tmp_path, state=tmp_path, **backend))
     yield opened
     await opened.close()
 

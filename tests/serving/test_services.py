@@ -1,5 +1,7 @@
 import asyncio
 import socket
+import time
+from collections import Counter
 from contextlib import closing
 
 import grpc
@@ -9,6 +11,7 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoRe
 
 from broadsheet.bundle.scorer import Scorer
 from broadsheet.client import AsyncClient, Client, click
+from broadsheet.rpc.lobby import MAX_CALLS
 from broadsheet.streams.embedded import EmbeddedCursor, EmbeddedStreams
 from broadsheet.streams.interface import SERVED
 from broadsheet.v1.rank_pb2 import RankRequest
@@ -178,3 +181,17 @@ def test_ranking_that_cannot_read_its_streams_keeps_mutes_and_refuses_rather_tha
     client.withdraw_articles("food-0")
     with pytest.raises(grpc.RpcError, match="the catalogue has changed"):
         client.rank("ann")
+
+
+def test_a_flood_is_shed_with_resource_exhausted_and_the_rest_is_served(nodes):
+    node = nodes.start()
+    client = node.stocked()
+    with grpc.insecure_channel(node.address) as channel:
+        rank = RankServiceStub(channel).Rank
+        rank(RankRequest(), timeout=30)
+        nodes.portal.start_task_soon(time.sleep, 1)  # holds the server's loop, so that the flood queues up
+        calls = [rank.future(RankRequest(), timeout=60) for _ in range(4 * MAX_CALLS)]
+        outcomes = Counter(call.code().name for call in calls)
+    assert outcomes.keys() == {"OK", "RESOURCE_EXHAUSTED"}
+    assert outcomes["OK"] >= MAX_CALLS
+    assert len(client.rank().items) == 10

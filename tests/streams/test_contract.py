@@ -1,25 +1,19 @@
 import pytest
 
+from broadsheet.cli.backends import open_streams
+from broadsheet.settings import Settings
 from broadsheet.streams.embedded import EmbeddedStreams
 from broadsheet.streams.interface import CATALOG, EVENTS
-from tests.harness import Clock
+from tests.harness import Clock, read_all
 
 pytestmark = pytest.mark.anyio
 
 
 @pytest.fixture
-async def streams(tmp_path):
-    opened = EmbeddedStreams(tmp_path, 3_600, Clock())
+async def streams(backend, tmp_path):
+    opened = await open_streams(Settings(bundle=tmp_path, state=tmp_path, **backend), Clock())
     yield opened
     await opened.close()
-
-
-async def read_all(stream, cursor=None):
-    reading, end, records = cursor or await stream.cursor(), await stream.end(), []
-    while any(reading.positions.get(partition, 0) < position for partition, position in end.items()):
-        records += await reading.poll()
-    await reading.close()
-    return records
 
 
 async def test_each_keys_records_come_back_in_order_from_that_keys_partition(streams):

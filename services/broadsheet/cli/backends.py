@@ -12,11 +12,23 @@ from broadsheet.streams.interface import Streams
 
 
 async def open_streams(settings: Settings, clock: Callable[[], float]) -> Streams:
+    if settings.kafka:
+        from broadsheet.streams.kafka.streams import KafkaStreams  # spares one machine the import
+
+        return KafkaStreams(settings)
     return EmbeddedStreams(_state_folder(settings), settings.retention_days * 86_400, clock)
 
 
 async def open_store(settings: Settings) -> UserStore:
-    return EmbeddedStore(_state_folder(settings))
+    if not settings.kafka:
+        return EmbeddedStore(_state_folder(settings))
+    if not settings.valkey:
+        raise BroadsheetError("in a cluster the encoder needs --valkey as well as --kafka")
+    from broadsheet.encoder.valkey_store import ValkeyStore
+
+    store = ValkeyStore(settings)
+    await store.check()
+    return store
 
 
 def _state_folder(settings: Settings) -> Path:

@@ -94,7 +94,12 @@ def serve(
     split: Annotated[bool, Option("--split", help="Run the four services as four processes.")] = False,
     device: Annotated[DeviceChoice | None, Option(help="[default: auto]")] = None,
     insecure: Annotated[bool, Option("--insecure", help="Allow a host other than loopback.")] = False,
-    encoder_address: Annotated[str | None, Option(help="For ranking alone: HOST:PORT.")] = None,
+    metrics_port: Annotated[
+        int | None, Option(help="For Prometheus; with --split, the first of four.")
+    ] = None,
+    kafka: Annotated[str | None, Option(help="Join the cluster on these brokers: HOST:PORT,...")] = None,
+    valkey: Annotated[str | None, Option(help="The cluster's user state: valkey://HOST:PORT.")] = None,
+    encoder_address: Annotated[str | None, Option(help="For ranking alone: HOST:PORT,...")] = None,
     retrieval_address: Annotated[str | None, Option(help="Likewise.")] = None,
     explanation_address: Annotated[str | None, Option(help="Likewise.")] = None,
     config: Annotated[Path | None, Option(help="A TOML file of settings.")] = None,
@@ -114,6 +119,9 @@ def serve(
         port=port,
         device=device and device.value,
         insecure=insecure or None,
+        metrics_port=metrics_port,
+        kafka=kafka,
+        valkey=valkey,
         encoder_address=encoder_address,
         retrieval_address=retrieval_address,
         explanation_address=explanation_address,

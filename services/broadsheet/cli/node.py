@@ -20,13 +20,13 @@ from broadsheet.encoder.store import UserStore
 from broadsheet.encoder.users import EncoderServicer, UserServicer
 from broadsheet.errors import BroadsheetError, UnavailableError
 from broadsheet.explanation.servicer import ExplanationServicer
-from broadsheet.ranking.peers import Peers
+from broadsheet.ranking.peers import Peer, Peers
 from broadsheet.ranking.ranker import Ranker
 from broadsheet.ranking.served import ServedLog
 from broadsheet.ranking.servicer import RankServicer
 from broadsheet.replica import Replica
 from broadsheet.retrieval.servicer import RetrievalServicer
-from broadsheet.rpc.calls import remote
+from broadsheet.rpc.calls import KEEPALIVE, remote
 from broadsheet.rpc.server import Server
 from broadsheet.settings import Settings
 from broadsheet.streams.interface import CATALOG, CHOICES, COUNTS, DEAD_LETTERS, EVENTS, SERVED, Streams
@@ -131,7 +131,7 @@ class _Node:
             streams, await streams.events.cursor(shared=True), store, self._replica, self._clock
         )
         self._spawn(consumer.run())
-        await consumer.reach(await streams.events.end(), patience=None)
+        await consumer.catch_up()
         self._spawn(self._keep_trimming())
         events, encoder = (
             EventServicer(streams.events, consumer),
@@ -159,7 +159,7 @@ class _Node:
     async def _add_ranking(self) -> None:
         files = {"encoder": encoder_pb2, "retrieval": retrieval_pb2, "explanation": explanation_pb2}
         peers = {
-            name: self._local.get(name) or self._connect(name, file.DESCRIPTOR)
+            name: Peer(self._local.get(name) or self._connect(name, file.DESCRIPTOR))
             for name, file in files.items()
         }
         self._served = ServedLog(await self._streams.open(SERVED))
@@ -170,7 +170,7 @@ class _Node:
     def _connect(self, name: str, file: FileDescriptor) -> Any:
         if not (address := getattr(self._settings, f"{name}_address")):
             raise BroadsheetError(f"ranking alone needs --{name}-address")
-        channel = grpc.aio.insecure_channel(target(address), OPTIONS)
+        channel = grpc.aio.insecure_channel(target(address), (*OPTIONS, *KEEPALIVE))
         channel.get_state(try_to_connect=True)
         self._resources.push_async_callback(channel.close, None)
         if name == "encoder":

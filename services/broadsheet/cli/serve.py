@@ -7,6 +7,7 @@ import signal
 from collections.abc import Callable, Collection
 
 import uvloop
+from prometheus_client import start_http_server
 
 from broadsheet.bundle.runtime import Device, choose_device, cuda_obstacle
 from broadsheet.cli.node import FOLLOWS, running_node
@@ -46,4 +47,12 @@ def serve(
             await stopped.wait()
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    logging.getLogger("kafka").setLevel(logging.CRITICAL + 1)  # it logs every retry; we report the outcome
+    if settings.metrics_port:
+        try:
+            start_http_server(settings.metrics_port, settings.host)
+        except OSError as error:
+            raise BroadsheetError(
+                f"cannot serve metrics on port {settings.metrics_port}: {error.strerror}"
+            ) from error
     uvloop.run(until_stopped())

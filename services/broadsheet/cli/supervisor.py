@@ -43,15 +43,14 @@ def supervise(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         running: dict[str, Settings] = {}
-        for service in services:
-            own = (
-                settings
-                if service == services[-1]
-                else settings.model_copy(update={"host": "127.0.0.1", "port": 0})
-            )
+        for number, service in enumerate(services, 1):
+            is_public = number == len(services)
+            metrics_port = settings.metrics_port and settings.metrics_port + number % len(services)
+            private = {"host": "127.0.0.1", "port": 0, "metrics_port": metrics_port}
+            own = settings if is_public else settings.model_copy(update=private)
             address = start(service, own)
             running[service] = own.model_copy(update={"port": int(address.rpartition(":")[2])})
-            if service != services[-1]:
+            if not is_public:
                 settings = settings.model_copy(update={f"{service}_address": address})
         for service in services[:-1]:
             console.print(f"{service} is on 127.0.0.1:{running[service].port}")
@@ -62,7 +61,10 @@ def supervise(
                 console.print(
                     f"{service} stopped with status {children[service].exitcode}; starting it again"
                 )
-                start(service, running[service])
+                try:
+                    start(service, running[service])
+                except BroadsheetError as error:  # the others serve on, and the next round tries again
+                    console.print(f"error: {error}")
     except KeyboardInterrupt:
         pass
     finally:

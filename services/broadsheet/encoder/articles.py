@@ -10,7 +10,7 @@ from broadsheet.bundle.manifest import TEXT_GRAPH, TOKENIZER, Bundle
 from broadsheet.bundle.runtime import Device
 from broadsheet.bundle.text import TextEncoder, article_text
 from broadsheet.bundle.towers import ArticleTower, content_key
-from broadsheet.catalog.records import article_entry, vectors_entry, withdrawal_entry
+from broadsheet.catalog.records import FORMAT_ENTRY, article_entry, vectors_entry, withdrawal_entry
 from broadsheet.catalog.table import seconds
 from broadsheet.errors import InvalidArgumentError
 from broadsheet.progress import track
@@ -83,6 +83,8 @@ class CatalogServicer:
 
     async def backfill(self) -> None:
         """Encodes the articles that this bundle has no vectors for, as after a change of bundle."""
+        if not self._follower.position:
+            await self._follower.append([FORMAT_ENTRY])
         if missing := [
             article for article in self._catalog.articles if article.id and self._lacks_vectors(article)
         ]:

@@ -5,7 +5,9 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from math import ceil
 
+from broadsheet import counters
 from broadsheet.encoder.events import Arrival, apply_events, event_entry, read_event
 from broadsheet.encoder.ledger import Changes, Ledger, is_total
 from broadsheet.encoder.store import Commit, FencedError, UserStore, reader_name
@@ -17,7 +19,11 @@ from broadsheet.streams.follower import RETRY_SECONDS, Progress
 from broadsheet.streams.interface import COUNTS, Cursor, Positions, Record, Stream
 from broadsheet.v1.storage_pb2 import DeadLetter
 
-_SETTLE_SECONDS = 1.0
+# Every replica reads every total that is published, so a busy partition publishes less often.
+_SETTLE_SECONDS, _LONGEST_SETTLE_SECONDS = 1.0, 10.0
+_TOTALS_PER_SECOND = 100
+_STEPS_PER_ROUND = 12
+_JOIN_SECONDS = 15.0  # a group waits for a dead member's session to end before it deals out partitions
 _PRUNE_SECONDS = 3_600.0
 _DEAD_LETTER_BYTES = 100_000
 
@@ -38,8 +44,12 @@ class _Partition:
     ledger: Ledger
     unpublished: Changes
     settled_at: float = 0
+    settle_seconds: float = _SETTLE_SECONDS
     pruned_at: float = 0
     overdue: bool = False  # holds counts that were older than the lag on arrival, or not yet published
+
+    def is_due(self, now: float) -> bool:
+        return abs(now - self.settled_at) >= self.settle_seconds
 
 
 class Consumer:
@@ -80,8 +90,14 @@ class Consumer:
         finally:
             await self._cursor.close()
 
+    async def catch_up(self) -> None:
+        """Waits for this replica's share of the partitions, and until their backlog is applied."""
+        await self._progress.until(lambda: bool(self._cursor.partitions), _JOIN_SECONDS)
+        await self.reach(await self._streams.events.end(), patience=None)
+
     async def reach(self, positions: Positions, patience: float | None) -> None:
-        """Waits until the events before `positions` show in feeds, as far as this replica applies them."""
+        """Waits until the events before `positions` show in feeds, as far as this replica applies them.
+        Gives up once nothing has been applied for `patience`."""
         for number, position in positions.items():
             self._wanted[number] = max(position, self._wanted.get(number, 0))
 
@@ -91,7 +107,13 @@ class Consumer:
                 self._visible.get(number, -1) >= positions[number] for number in owned
             )
 
-        await self._progress.until(reached, patience)
+        def moved() -> bool:
+            return self._visible != before or reached()
+
+        while not reached():
+            before = dict(self._visible)
+            if not await self._progress.until(moved, patience):
+                return
 
     async def _step(self) -> UnavailableError | None:
         batches = defaultdict(list)
@@ -104,22 +126,29 @@ class Consumer:
         for number in self._partitions.keys() - owned:
             del self._partitions[number]
         now = self._clock()
-        busy = [number for number in owned if number in batches or self._needs_tending(number, now)]
-        failures = await asyncio.gather(*(self._advance(number, batches[number], now) for number in busy))
+        due = [number for number, partition in self._partitions.items() if partition.is_due(now)]
+        due.sort(key=lambda number: self._partitions[number].settled_at)
+        # They take turns, so that a click never waits for all of them.
+        turn = due[: ceil(len(owned) / _STEPS_PER_ROUND)]
+        busy = [
+            n for n in owned if n in batches or n in turn or n not in self._partitions or self._is_awaited(n)
+        ]
+        failures = await asyncio.gather(*(self._advance(n, batches[n], now, n in turn) for n in busy))
         return next(filter(None, failures), None)
 
-    def _needs_tending(self, number: int, now: float) -> bool:
-        partition = self._partitions.get(number)
-        return partition is None or self._settles(number, partition, now)
+    def _is_awaited(self, number: int) -> bool:
+        """Whether a caller waits for counts that the partition has yet to publish."""
+        partition = self._partitions[number]
+        return partition.overdue and partition.offset >= self._wanted.get(number, 0) > self._visible.get(
+            number, -1
+        )
 
-    def _settles(self, number: int, partition: _Partition, now: float) -> bool:
-        awaited = partition.offset >= self._wanted.get(number, 0) > self._visible.get(number, -1)
-        return abs(now - partition.settled_at) >= _SETTLE_SECONDS or (partition.overdue and awaited)
-
-    async def _advance(self, number: int, records: Sequence[Record], now: float) -> UnavailableError | None:
+    async def _advance(
+        self, number: int, records: Sequence[Record], now: float, its_turn: bool
+    ) -> UnavailableError | None:
         try:
             if number in self._partitions:
-                await self._apply(number, self._partitions[number], records, now)
+                await self._apply(number, records, now, its_turn)
             else:
                 await self._claim(number)
         except FencedError:
@@ -142,7 +171,8 @@ class Consumer:
         self._cursor.seek(number, offset)
         self._cursor.hurry()
 
-    async def _apply(self, number: int, partition: _Partition, records: Sequence[Record], now: float) -> None:
+    async def _apply(self, number: int, records: Sequence[Record], now: float, its_turn: bool) -> None:
+        partition = self._partitions[number]
         partition.offset = self._cursor.positions.get(number, partition.offset)
         commit = Commit(partition.offset)
         if arrivals := await self._sort_out(number, records):
@@ -153,18 +183,21 @@ class Consumer:
             commit.readers = {name: readers[user].to_bytes() for name, user in zip(names, users, strict=True)}
             commit.ledger = partition.ledger.add(tallies)
             partition.overdue |= bool((tallies["time"] <= now - LAG).any())
-        if settling := self._settles(number, partition, now):
+        if settling := its_turn or self._is_awaited(number):
             commit.ledger |= partition.ledger.settle(now)
             if abs(now - partition.pruned_at) >= _PRUNE_SECONDS:
                 commit.ledger |= partition.ledger.prune(now)
                 partition.pruned_at = now
         # An empty commit still matters: it is how an idle partition learns that the store has lost writes.
         partition.token = await self._store.commit(number, partition.token, commit)
+        counters.EVENTS_READ.inc(len(records))
         if settling:
             partition.unpublished |= {name: value for name, value in commit.ledger.items() if is_total(name)}
             if partition.unpublished:
                 published = await self._streams.counts.append(list(partition.unpublished.items()))
                 self._replica.advance(COUNTS.name, published[0])
+            rest = len(partition.unpublished) / _TOTALS_PER_SECOND
+            partition.settle_seconds = min(max(rest, _SETTLE_SECONDS), _LONGEST_SETTLE_SECONDS)
             partition.unpublished, partition.settled_at, partition.overdue = {}, now, False
         if not partition.overdue:
             self._visible[number] = partition.offset
@@ -189,4 +222,5 @@ class Consumer:
             await self._streams.events.append(strays)
         if dead:
             await self._streams.dead_letters.append(dead)
+            counters.DEAD_LETTERS.inc(len(dead))
         return arrivals

@@ -1,6 +1,8 @@
 """EventService: checks events and writes them to the events stream."""
 
+import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 
 from broadsheet import limits
 from broadsheet.encoder.consumer import Consumer
@@ -11,7 +13,7 @@ from broadsheet.rpc.checks import check_count
 from broadsheet.streams.interface import Stream
 from broadsheet.v1.event_pb2 import Event, RecordEventsRequest, RecordEventsResponse
 
-_PATIENCE = 5.0
+_PATIENCE = 2.0
 
 
 class EventServicer:
@@ -31,7 +33,9 @@ class EventServicer:
         return RecordEventsResponse()
 
     async def record(self, events: Sequence[Event]) -> None:
-        """Returns once the events are durable and, unless the consumer is far behind, applied."""
+        """Returns once the events are durable and, unless the consumer is stuck or far behind, applied."""
         if events:
             positions = await self._events.append([event_entry(event) for event in events])
-            await self._consumer.reach(positions, min(_PATIENCE, remaining() / 2))
+            with suppress(TimeoutError):
+                async with asyncio.timeout(remaining() / 2):
+                    await self._consumer.reach(positions, _PATIENCE)

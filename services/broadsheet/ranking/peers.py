@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from broadsheet.errors import UnavailableError
 from broadsheet.rpc.calls import deadline, remaining
@@ -17,25 +17,48 @@ Response = TypeVar("Response")
 
 _SHARE = 0.35  # of the time left, so that all three can hang and the page still be on time
 _LONGEST_WAIT = 1.0
+_SILENCE_SECONDS = 0.3
+
+
+class Peer(Generic[Request, Response]):
+    """Wraps a servicer's own method, or a gRPC call to it.
+
+    While the calls under way have long gone unanswered, new ones do not join them. Otherwise a frozen
+    peer would hold so many requests that ranking had to refuse the rest.
+    """
+
+    def __init__(self, call: Callable[[Request], Awaitable[Response]]) -> None:
+        self._call = call
+        self._under_way = 0
+        self._heard_at = 0.0
+        self._gave_up_at = -_LONGEST_WAIT
+
+    async def __call__(self, request: Request) -> Response | None:
+        """None if the peer is away or too slow."""
+        now = time.monotonic()
+        if self._under_way and now - self._heard_at > _SILENCE_SECONDS:
+            return None
+        if not self._under_way and now - self._gave_up_at > _LONGEST_WAIT:
+            self._heard_at = now  # it was not silent, only not asked
+        allowed = min(remaining() * _SHARE, _LONGEST_WAIT)
+        outer = deadline.set(now + allowed)
+        self._under_way += 1
+        try:
+            async with asyncio.timeout(allowed):
+                response = await self._call(request)
+        except (UnavailableError, TimeoutError):
+            if time.monotonic() - now > _SILENCE_SECONDS:
+                self._gave_up_at = time.monotonic()
+            return None
+        finally:
+            self._under_way -= 1
+            deadline.reset(outer)
+        self._heard_at = time.monotonic()
+        return response
 
 
 @dataclass(frozen=True)
 class Peers:
-    """Each is a servicer's own method, or a gRPC call to it."""
-
-    encoder: Callable[[EncodeUserRequest], Awaitable[EncodeUserResponse]]
-    retrieval: Callable[[RetrieveRequest], Awaitable[RetrieveResponse]]
-    explanation: Callable[[ExplainPageRequest], Awaitable[ExplainPageResponse]]
-
-
-async def ask(peer: Callable[[Request], Awaitable[Response]], request: Request) -> Response | None:
-    """None if the peer is away or too slow."""
-    allowed = min(remaining() * _SHARE, _LONGEST_WAIT)
-    outer = deadline.set(time.monotonic() + allowed)
-    try:
-        async with asyncio.timeout(allowed):
-            return await peer(request)
-    except (UnavailableError, TimeoutError):
-        return None
-    finally:
-        deadline.reset(outer)
+    encoder: Peer[EncodeUserRequest, EncodeUserResponse]
+    retrieval: Peer[RetrieveRequest, RetrieveResponse]
+    explanation: Peer[ExplainPageRequest, ExplainPageResponse]

@@ -11,7 +11,7 @@ from broadsheet.bundle.runtime import Device
 from broadsheet.bundle.scorer import Scorer
 from broadsheet.bundle.towers import UserTower
 from broadsheet.catalog.shelves import Shelves, Sieve
-from broadsheet.ranking.peers import Peers, ask
+from broadsheet.ranking.peers import Peers
 from broadsheet.readers.profile import Profile
 from broadsheet.replica import Replica
 from broadsheet.rpc.batcher import Batcher
@@ -72,7 +72,7 @@ class Ranker:
             with_history_vectors=query.explain,
             watermark=replica.watermark,
         )
-        if (user := await ask(self._peers.encoder, request)) is None:
+        if (user := await self._peers.encoder(request)) is None:
             user = self._strangers[head]
             degraded.append("encoder")
         await replica.catch_up(user.watermark, strictly=True)
@@ -128,7 +128,7 @@ class Ranker:
             minimum=minimum,
             watermark=self._replica.watermark,
         )
-        response = await ask(self._peers.retrieval, request)
+        response = await self._peers.retrieval(request)
         return None if response is None else unpack_keys(response.article_keys)
 
     async def _explain(
@@ -140,7 +140,7 @@ class Ranker:
             article_vectors=vectors.tobytes(),
             watermark=self._replica.watermark,
         )
-        response = await ask(self._peers.explanation, request)
+        response = await self._peers.explanation(request)
         return None if response is None else response.explanations
 
 

@@ -1,24 +1,22 @@
 """Writes served pages to their stream, off the request path."""
 
 import asyncio
-import logging
 
+from broadsheet import counters
 from broadsheet.errors import UnavailableError
-from broadsheet.streams.interface import Entry, Stream
+from broadsheet.streams.interface import Stream
 from broadsheet.v1.storage_pb2 import ServedPage
 
 _FLUSH_SECONDS = 0.2
+_PAGES_PER_APPEND = 1_000
 _MAX_BYTES = 64 * 1024 * 1024  # held while the stream is away
-
-log = logging.getLogger(__name__)
 
 
 class ServedLog:
     def __init__(self, stream: Stream) -> None:
         self._stream = stream
-        self._entries: list[Entry] = []
+        self._entries: list[tuple[bytes, bytes]] = []
         self._bytes = 0
-        self._dropped = 0
         self._flushing = asyncio.Lock()
 
     def add(self, page: ServedPage) -> None:
@@ -26,7 +24,7 @@ class ServedLog:
             self._entries.append((page.user_id.encode(), value := page.SerializeToString()))
             self._bytes += len(value)
         else:
-            self._dropped += 1
+            counters.PAGES_NOT_LOGGED.inc()
 
     async def run(self) -> None:
         while True:
@@ -36,15 +34,12 @@ class ServedLog:
     async def flush(self) -> None:
         """Pages that cannot be written stay for the next flush."""
         async with self._flushing:
-            if self._dropped:
-                log.warning("%d served pages were not logged: their stream is not keeping up", self._dropped)
-                self._dropped = 0
-            if not (count := len(self._entries)):
-                return
-            size = self._bytes
-            try:
-                await self._stream.append(self._entries[:count])
-            except UnavailableError:
-                return
-            del self._entries[:count]
-            self._bytes -= size
+            while batch := self._entries[:_PAGES_PER_APPEND]:
+                try:
+                    await self._stream.append(batch)
+                except UnavailableError:
+                    return
+                del self._entries[: len(batch)]
+                self._bytes -= sum(len(value) for _, value in batch)
+                if len(batch) < _PAGES_PER_APPEND:
+                    return

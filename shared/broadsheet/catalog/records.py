@@ -4,9 +4,14 @@ from collections.abc import Sequence
 
 from broadsheet.arrays import Floats, unpack_floats
 from broadsheet.catalog.table import Catalog
+from broadsheet.errors import check_format
 from broadsheet.streams.interface import Entry, Record
 from broadsheet.v1.catalog_pb2 import Article
 from broadsheet.v1.storage_pb2 import ArticleVectors
+
+FORMAT_VERSION = 1
+FORMAT_ENTRY: Entry = b"format", b"%d" % FORMAT_VERSION
+"""The catalogue's first record. Every service reads the catalogue, so it speaks for all the streams."""
 
 
 def article_entry(article: Article) -> Entry:
@@ -26,7 +31,9 @@ def apply_records(catalog: Catalog, bundle_id: str, records: Sequence[Record]) -
     """Passes over other bundles' vectors, and over kinds of record that a later release may add."""
     for record in records:
         kind, _, name = record.key.decode().partition("/")
-        if kind == "withdrawal":
+        if kind == "format":
+            check_format("the catalogue stream", int(record.value or 0), FORMAT_VERSION)
+        elif kind == "withdrawal":
             catalog.set_withdrawn(name, record.value is not None)
         elif kind == "article" and record.value:
             catalog.put_article(Article.FromString(record.value))

@@ -1,6 +1,7 @@
 """How a channel finds, balances over and retries replicas."""
 
 import json
+import socket
 
 from broadsheet import limits
 
@@ -32,5 +33,11 @@ OPTIONS = (
 
 
 def target(address: str) -> str:
-    """A gRPC target for HOST:PORT, which may resolve to many replicas, or for IP:PORT,IP:PORT,..."""
-    return f"ipv4:{address.replace(' ', '')}" if "," in address else address
+    """A gRPC target for HOST:PORT, which may resolve to many replicas, or for HOST:PORT,HOST:PORT,...
+
+    The names in a list are resolved once, here; a single name is resolved again as replicas come and go.
+    """
+    if "," not in address:
+        return address
+    replicas = (replica.strip().rpartition(":") for replica in address.split(","))
+    return "ipv4:" + ",".join(f"{socket.gethostbyname(host)}:{port}" for host, _, port in replicas)

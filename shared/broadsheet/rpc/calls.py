@@ -14,6 +14,14 @@ from broadsheet.errors import UnavailableError
 DEFAULT_SECONDS = 600.0
 """How long a call may take when its caller sets no deadline."""
 
+KEEPALIVE = (
+    ("grpc.keepalive_time_ms", 1_000),
+    ("grpc.keepalive_timeout_ms", 2_000),
+    ("grpc.http2.ping_timeout_ms", 2_000),
+    ("grpc.http2.max_pings_without_data", 0),
+)
+"""Channel options that take a frozen replica out of the rotation within three seconds."""
+
 deadline: ContextVar[float] = ContextVar("deadline")
 """When the current call must be answered, by `time.monotonic`."""
 

@@ -9,7 +9,7 @@ import time
 
 from broadsheet.errors import OverloadedError
 
-MAX_CALLS = 128
+MAX_CALLS = 256
 """Calls waiting or under way. At about a millisecond each, this bounds the wait as well."""
 
 # A queued call surfaces within both of these. The loop's timers count whole milliseconds, too coarse here.

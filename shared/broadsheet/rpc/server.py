@@ -36,6 +36,8 @@ class Server:
         options = [
             ("grpc.so_reuseport", 0),  # or a second server would share a taken port without an error
             ("grpc.max_receive_message_length", limits.MESSAGE_BYTES),
+            ("grpc.http2.min_ping_interval_without_data_ms", 500),
+            ("grpc.keepalive_permit_without_calls", 1),
         ]
         self._server = grpc.aio.server(options=options)
         self._health = health.aio.HealthServicer()

@@ -1,0 +1,1 @@
+"""Streams in a cluster: a Kafka topic each."""
