@@ -14,7 +14,7 @@ async def test_a_silent_peer_holds_no_further_requests_and_is_used_again_once_it
         await thawed.wait()
         return request
 
-    peer = Peer(frozen)
+    peer = Peer("encoder", frozen)
     first = asyncio.create_task(peer("first"))
     await asyncio.sleep(0.35)
     assert (await peer("second"), asked) == (None, ["first"])

@@ -159,7 +159,7 @@ class _Node:
     async def _add_ranking(self) -> None:
         files = {"encoder": encoder_pb2, "retrieval": retrieval_pb2, "explanation": explanation_pb2}
         peers = {
-            name: Peer(self._local.get(name) or self._connect(name, file.DESCRIPTOR))
+            name: Peer(name, self._local.get(name) or self._connect(name, file.DESCRIPTOR))
             for name, file in files.items()
         }
         self._served = ServedLog(await self._streams.open(SERVED))

@@ -1,6 +1,7 @@
 """The services that ranking calls, each of which it can do without."""
 
 import asyncio
+import logging
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -18,6 +19,9 @@ Response = TypeVar("Response")
 _SHARE = 0.35  # of the time left, so that all three can hang and the page still be on time
 _LONGEST_WAIT = 1.0
 _SILENCE_SECONDS = 0.3
+_WARNING_SECONDS = 5.0
+
+log = logging.getLogger(__name__)
 
 
 class Peer(Generic[Request, Response]):
@@ -27,8 +31,10 @@ class Peer(Generic[Request, Response]):
     peer would hold so many requests that ranking had to refuse the rest.
     """
 
-    def __init__(self, call: Callable[[Request], Awaitable[Response]]) -> None:
+    def __init__(self, name: str, call: Callable[[Request], Awaitable[Response]]) -> None:
+        self._name = name
         self._call = call
+        self._warned_at = -_WARNING_SECONDS
         self._under_way = 0
         self._heard_at = 0.0
         self._gave_up_at = -_LONGEST_WAIT
@@ -46,7 +52,10 @@ class Peer(Generic[Request, Response]):
         try:
             async with asyncio.timeout(allowed):
                 response = await self._call(request)
-        except (UnavailableError, TimeoutError):
+        except (UnavailableError, TimeoutError) as error:
+            if now - self._warned_at >= _WARNING_SECONDS:
+                log.warning("pages are served without %s: %s", self._name, str(error) or "it is too slow")
+                self._warned_at = now
             if time.monotonic() - now > _SILENCE_SECONDS:
                 self._gave_up_at = time.monotonic()
             return None
