@@ -31,6 +31,7 @@ def test_a_flag_overrides_the_environment_which_overrides_the_file(tmp_path, mon
     [
         ("prot = 1", "setting prot: does not exist"),
         ("port = 70000", "setting port: .*65535"),
+        ('kafka = "127.0.0.1:909x"', "setting kafka: expected HOST:PORT"),
         ("port =", r"settings\.toml cannot be read.*line 1"),
         ('valkey = "valkey://127.0.0.1"', "needs --kafka"),
     ],

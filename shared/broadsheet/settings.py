@@ -1,6 +1,7 @@
 """A server's settings: flags, then BROADSHEET_* environment variables, then a TOML file, then defaults."""
 
 import ipaddress
+import re
 import tomllib
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -48,6 +49,12 @@ class Settings(BaseSettings):
             )
         if (self.kafka_ca_file or self.kafka_cert_file) and not self.kafka_tls:
             raise ValueError("kafka_ca_file and kafka_cert_file need kafka_tls = true")
+        for name in ("kafka", "encoder_address", "retrieval_address", "explanation_address"):
+            addresses = getattr(self, name)
+            if addresses and not all(
+                re.fullmatch(r"\s*\S+:\d{1,5}\s*", part) for part in addresses.split(",")
+            ):
+                raise ValueError(f"setting {name}: expected HOST:PORT or a list of them, found {addresses!r}")
         if self.valkey and not self.kafka:
             raise ValueError("a cluster needs --kafka as well as --valkey")
         return self

@@ -174,9 +174,11 @@ def disturb(system, load):
     load.recovers()
 
     system.broker.stop(kill=True)
-    time.sleep(3)  # a batch that was durable by then is still acknowledged
-    written, load.refusals = len(load.acknowledged), Counter()
-    assert load.during(7) == {""}
+    first_page, load.refusals = len(load.pages), Counter()
+    eventually(lambda: load.refusals)
+    written = len(load.acknowledged)
+    load.during(4)
+    assert set(load.pages[first_page:]) == {""}
     assert (len(load.acknowledged), list(load.refusals)) == (written, [grpc.StatusCode.UNAVAILABLE])
     system.broker.start()
     load.recovers()

@@ -75,6 +75,18 @@ def test_a_gateway_may_produce_to_kafka_itself_on_any_partition(nodes, cluster, 
     eventually(lambda: client.get_user("ann").click_ids == [*expected, "bare", "future", "last"])
 
 
+def test_an_oversized_stray_and_a_repeated_erasure_do_no_harm(nodes, cluster):
+    client, topic = nodes.start().client, f"{cluster['namespace']}.events"
+    erasure = Event(id="once", user_id="ann", erasure={}).SerializeToString()
+    padded = click("ann", "padded").SerializeToString() + b"\xfa\x07\x80\x80\xc0\x02" + bytes(5 * 2**20)
+    options = {"bootstrap_servers": cluster["kafka"], "compression_type": "gzip", "max_request_size": 2**23}
+    with closing(KafkaProducer(**options)) as producer:
+        home = producer.send(topic, erasure, b"ann").get(10).partition
+        for value in (padded, erasure, click("ann", "after").SerializeToString()):
+            producer.send(topic, value, partition=(home + 1) % 4).get(10)
+    eventually(lambda: client.get_user("ann").click_ids == ["padded", "after"])
+
+
 def test_a_record_that_cannot_be_read_becomes_a_counted_dead_letter_and_stops_nothing(
     nodes, cluster, producer
 ):
@@ -134,6 +146,26 @@ def test_ranking_balances_over_the_replicas_of_a_service_and_outlives_one(nodes)
     client.record_events([click("ann", "space-6"), click("ann", "space-7")])
     eventually(lambda: ids(client.rank("ann"))[0].startswith("space"))
     assert not any(client.rank("ann", explain=True).degraded for _ in range(20))
+
+
+def test_replicas_on_an_old_and_a_new_bundle_serve_side_by_side(nodes, starter, monkeypatch):
+    monkeypatch.setattr("broadsheet.cli.node._TRIM_SECONDS", 0.05)
+    now = nodes.clock.now
+    nodes.clock.now -= 10 * 86_400
+    old = nodes.start().client
+    nodes.clock.now = now
+    old.upsert_articles(articles(now)[:5])
+    new = nodes.start(bundle=starter).client
+    new.upsert_articles(articles(now)[5:8])
+    old.upsert_articles(articles(now)[8:10])
+    eventually(lambda: len(old.rank().items) == len(new.rank().items) == 10)
+    with closing(
+        KafkaConsumer(
+            bootstrap_servers=nodes.settings["kafka"], auto_offset_reset="earliest", consumer_timeout_ms=500
+        )
+    ) as consumer:
+        consumer.assign([TopicPartition(f"{nodes.settings['namespace']}.catalog", 0)])
+        assert all(record.value for record in consumer), "neither has deleted the other's vectors"
 
 
 def test_topics_are_created_with_their_partitions_compaction_and_retention(nodes, cluster):

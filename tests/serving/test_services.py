@@ -1,5 +1,6 @@
 import asyncio
 import socket
+import sqlite3
 import time
 from collections import Counter
 from contextlib import closing
@@ -10,14 +11,14 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
 
 from broadsheet.bundle.scorer import Scorer
-from broadsheet.client import AsyncClient, Client, click
+from broadsheet.client import Article, AsyncClient, Client, click
 from broadsheet.rpc.lobby import MAX_CALLS
 from broadsheet.streams.embedded import EmbeddedCursor, EmbeddedStreams
 from broadsheet.streams.interface import SERVED
 from broadsheet.v1.rank_pb2 import RankRequest
 from broadsheet.v1.rank_pb2_grpc import RankServiceStub
 from broadsheet.v1.storage_pb2 import ServedPage
-from tests.harness import crowd, eventually, ids
+from tests.harness import NOW, at, crowd, eventually, ids
 
 
 def test_four_servers_give_the_answers_of_one(nodes, tmp_path):
@@ -195,3 +196,28 @@ def test_a_flood_is_shed_with_resource_exhausted_and_the_rest_is_served(nodes):
     assert outcomes.keys() == {"OK", "RESOURCE_EXHAUSTED"}
     assert outcomes["OK"] >= MAX_CALLS
     assert len(client.rank().items) == 10
+
+
+def test_long_expired_articles_and_a_retired_bundles_vectors_leave_the_catalogue(nodes, starter, monkeypatch):
+    monkeypatch.setattr("broadsheet.cli.node._TRIM_SECONDS", 0.05)
+    node = nodes.start(bundle=starter)
+    passing = Article(id="passing", title="Road closed", category="traffic", expire_time=at(NOW + 60))
+    node.client.upsert_articles([passing, Article(id="evergreen", title="How to bake bread")])
+    node.client.record_events([click("ann", "passing")])
+    node.stop()
+    client = nodes.start().client
+    assert client.get_user("ann").topics
+    nodes.clock.now += 91 * 86_400
+    with closing(sqlite3.connect(nodes.settings["state"] / "catalog.db")) as database:
+        kept = "SELECT key FROM records WHERE value IS NOT NULL"
+        eventually(lambda: len(database.execute(kept).fetchall()) == 3)
+        assert sorted(key.rpartition(b"/")[2] for [key] in database.execute(kept)) == [
+            b"evergreen",
+            b"evergreen",
+            b"format",
+        ]
+    eventually(lambda: not client.get_user("ann").topics)
+    assert ids(client.rank("ann", explain=True)) == ["evergreen"]
+    passing.ClearField("expire_time")
+    client.upsert_articles([passing])
+    assert ids(client.rank("bob", candidate_ids=["passing"])) == ["passing"]

@@ -132,7 +132,7 @@ class _Node:
         )
         self._spawn(consumer.run())
         await consumer.catch_up()
-        self._spawn(self._keep_trimming())
+        self._spawn(self._keep_trimming(catalog))
         events, encoder = (
             EventServicer(streams.events, consumer),
             EncoderServicer(self._bundle, store, self._replica),
@@ -143,10 +143,11 @@ class _Node:
         self.server.add(_service(encoder_pb2.DESCRIPTOR), encoder)
         self._local["encoder"] = encoder.encode_user
 
-    async def _keep_trimming(self) -> None:
+    async def _keep_trimming(self, catalog: CatalogServicer) -> None:
         while True:
             with suppress(UnavailableError):
                 await self._streams.trim()
+                await catalog.tidy()
             await asyncio.sleep(_TRIM_SECONDS)
 
     async def _add_retrieval(self) -> None:

@@ -3,6 +3,9 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+
+import numpy as np
 
 from broadsheet import limits
 from broadsheet.arrays import Floats, key_of
@@ -10,7 +13,13 @@ from broadsheet.bundle.manifest import TEXT_GRAPH, TOKENIZER, Bundle
 from broadsheet.bundle.runtime import Device
 from broadsheet.bundle.text import TextEncoder, article_text
 from broadsheet.bundle.towers import ArticleTower, content_key
-from broadsheet.catalog.records import FORMAT_ENTRY, article_entry, vectors_entry, withdrawal_entry
+from broadsheet.catalog.records import (
+    FORMAT_ENTRY,
+    article_entry,
+    removal_entries,
+    vectors_entry,
+    withdrawal_entry,
+)
 from broadsheet.catalog.table import seconds
 from broadsheet.errors import InvalidArgumentError
 from broadsheet.progress import track
@@ -20,6 +29,9 @@ from broadsheet.streams.interface import CATALOG, Entry
 from broadsheet.v1 import catalog_pb2 as messages
 from broadsheet.v1.catalog_pb2 import Article
 
+_EXPIRED_KEPT = 90 * 86_400.0  # so long, a click on an expired article still shapes its reader's feed
+_OTHER_VECTORS_KEPT = 86_400.0  # time to finish a change of bundle, or to go back
+_PRUNED_AT_ONCE = 2_000
 _CHUNK = 256  # articles encoded in one go, so that breaking news need not wait for a whole bulk import
 
 
@@ -47,6 +59,7 @@ class CatalogServicer:
         self._catalog = replica.catalog
         self._follower = replica.followers[CATALOG.name]
         self._clock = clock
+        self._started_at = clock()
 
     async def upsert_articles(
         self, request: messages.UpsertArticlesRequest
@@ -85,11 +98,29 @@ class CatalogServicer:
         """Encodes the articles that this bundle has no vectors for, as after a change of bundle."""
         if not self._follower.position:
             await self._follower.append([FORMAT_ENTRY])
-        if missing := [
-            article for article in self._catalog.articles if article.id and self._lacks_vectors(article)
-        ]:
-            for start in track(range(0, len(missing), 4 * _CHUNK), f"Encoding {len(missing):,} articles"):
-                await self._follower.append(await self._vector_entries(missing[start : start + 4 * _CHUNK]))
+        await self._encode_and_store([a for a in self._catalog.articles if a.id and self._lacks_vectors(a)])
+
+    async def tidy(self) -> None:
+        """Encodes what a replica on another bundle has added. Deletes long-expired articles, and other
+        bundles' vectors once no replica seems to use them."""
+        catalog, now = self._catalog, self._clock()
+        await self._follower.reach_end()
+        unencoded = np.flatnonzero((catalog.content_keys == 0) & (catalog.publish_times < np.inf))
+        await self._encode_and_store([catalog.articles[row] for row in unencoded])
+        expired = np.flatnonzero(catalog.expire_times < now - _EXPIRED_KEPT)[:_PRUNED_AT_ONCE]
+        entries = [
+            entry
+            for row in expired
+            for entry in removal_entries(self._replica.bundle_id, catalog.articles[row].id)
+        ]
+        if now - max(self._started_at, catalog.other_vectors_time) > _OTHER_VECTORS_KEPT:
+            entries += [(key, None) for key in islice(catalog.other_vectors, _PRUNED_AT_ONCE)]
+        await self._follower.append(entries)
+
+    async def _encode_and_store(self, articles: Sequence[Article]) -> None:
+        if articles:
+            for start in track(range(0, len(articles), 4 * _CHUNK), f"Encoding {len(articles):,} articles"):
+                await self._follower.append(await self._vector_entries(articles[start : start + 4 * _CHUNK]))
 
     async def _set_withdrawn(self, ids: Sequence[str], withdrawn: bool) -> None:
         check_names("ids", ids, limits.ARTICLES_PER_BATCH)

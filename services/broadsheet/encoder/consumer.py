@@ -103,7 +103,7 @@ class Consumer:
 
         def reached() -> bool:
             owned = self._cursor.partitions & positions.keys()
-            return self._failing or all(
+            return (self._failing and patience is not None) or all(
                 self._visible.get(number, -1) >= positions[number] for number in owned
             )
 

@@ -53,6 +53,7 @@ def read_event(record: Record) -> Event:
         event = Event.FromString(record.value or b"")
     except DecodeError as error:
         raise InvalidArgumentError("event", "is not a serialized broadsheet.v1.Event") from error
+    event.DiscardUnknownFields()  # no limit bounds them, and the event may have to be forwarded
     check_event("event", event)
     if not event.HasField("event_time"):
         event.event_time.FromMicroseconds(round(record.time * 1e6))
@@ -69,10 +70,11 @@ def apply_events(readers: Mapping[str, Reader], arrivals: Iterable[Arrival]) -> 
     for event, offset in arrivals:
         reader, time, event_key = readers[event.user_id], seconds(event.event_time), keys_of([event.id])
         kind = event.WhichOneof("kind")
+        if time < reader.erase_time or (reader.events.keys == event_key).any():
+            continue
         if kind == "erasure":
             reader.erase(time)
-            continue
-        if time < reader.erase_time or (reader.events.keys == event_key).any():
+            reader.events.insert(event_key, time)
             continue
         # An event from before the reader's memory could be a duplicate. A click can join the history
         # even so, because each article stands there once.

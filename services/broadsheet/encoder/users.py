@@ -1,5 +1,7 @@
 """UserService and EncoderService: a reader's state, for the reader and for the model."""
 
+import uuid
+
 from broadsheet import limits
 from broadsheet.bundle.manifest import HEADS, Bundle
 from broadsheet.bundle.towers import UserTower
@@ -96,7 +98,7 @@ class UserServicer:
 
     async def erase_user(self, request: messages.EraseUserRequest) -> messages.EraseUserResponse:
         check_required("user_id", user_id := request.user_id)
-        await self._events.record([Event(user_id=user_id, erasure=Erasure())])
+        await self._events.record([Event(id=uuid.uuid4().hex, user_id=user_id, erasure=Erasure())])
         await self._follower.reach_end()
         await self._follower.append(
             [choice_entry(user_id, key, None) for key in self._replica.choices.of(user_id)]

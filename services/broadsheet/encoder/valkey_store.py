@@ -55,8 +55,11 @@ class ValkeyStore:
                 socket_connect_timeout=_TIMEOUT_SECONDS,
                 **options,
             )
-        except ValueError:  # its message may quote the password
-            raise BroadsheetError("setting valkey: expected a URL such as valkey://HOST:6379") from None
+            pool.make_connection()  # connects to nothing yet, but checks the URL's options
+        except (ValueError, TypeError, ValkeyError):  # their messages may quote the password
+            raise BroadsheetError(
+                "setting valkey: expected valkey://HOST:PORT, or valkeys:// for TLS and its options"
+            ) from None
         self._client: Any = Valkey.from_pool(pool)
         self._commit = self._client.register_script(_COMMIT)
         self._namespace = settings.namespace

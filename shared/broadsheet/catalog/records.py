@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from broadsheet.arrays import Floats, unpack_floats
 from broadsheet.catalog.table import Catalog
 from broadsheet.errors import check_format
@@ -23,12 +25,16 @@ def vectors_entry(bundle_id: str, article_id: str, vectors: Floats, content_key:
     return f"vectors/{bundle_id}/{article_id}".encode(), value.SerializeToString()
 
 
+def removal_entries(bundle_id: str, article_id: str) -> list[Entry]:
+    return [(f"vectors/{bundle_id}/{article_id}".encode(), None), (f"article/{article_id}".encode(), None)]
+
+
 def withdrawal_entry(article_id: str, withdrawn: bool) -> Entry:
     return f"withdrawal/{article_id}".encode(), b"1" if withdrawn else None
 
 
 def apply_records(catalog: Catalog, bundle_id: str, records: Sequence[Record]) -> None:
-    """Passes over other bundles' vectors, and over kinds of record that a later release may add."""
+    """Passes over kinds of record that a later release may add."""
     for record in records:
         kind, _, name = record.key.decode().partition("/")
         if kind == "format":
@@ -37,6 +43,16 @@ def apply_records(catalog: Catalog, bundle_id: str, records: Sequence[Record]) -
             catalog.set_withdrawn(name, record.value is not None)
         elif kind == "article" and record.value:
             catalog.put_article(Article.FromString(record.value))
-        elif kind == "vectors" and record.value and name.startswith(bundle_id):
+        elif kind == "article":
+            catalog.remove(name)
+        elif kind == "vectors" and not name.startswith(bundle_id):
+            if record.value:
+                catalog.other_vectors.add(record.key)
+                catalog.other_vectors_time = record.time
+            else:
+                catalog.other_vectors.discard(record.key)
+        elif kind == "vectors" and record.value:
             stored = ArticleVectors.FromString(record.value)
             catalog.put_vectors(name.partition("/")[2], unpack_floats(stored.vectors), stored.content_key)
+        elif kind == "vectors":
+            catalog.put_vectors(name.partition("/")[2], np.zeros_like(catalog.vectors[0]), 0)

@@ -28,6 +28,8 @@ class Catalog:
         self.version = 0
         self.articles = [Article()]
         self.topic_names: dict[int, str] = {}
+        self.other_vectors: set[bytes] = set()  # the stream's keys for other bundles' vectors
+        self.other_vectors_time = 0.0  # when the latest of them was written
         self.keys: Ints = np.zeros(1, np.int64)
         self.topics: Ints = np.zeros((1, 2), np.int64)  # category, subcategory
         self.publish_times: Doubles = np.full(1, np.inf)
@@ -64,6 +66,14 @@ class Catalog:
         self.vectors[row] = vectors.reshape(self.vectors.shape[1:])
         self.content_keys[row] = content_key
         self._changed(row)
+
+    def remove(self, article_id: str) -> None:
+        """The row stays, empty, so that no row number ever changes its meaning."""
+        if row := self.row_of(key_of(article_id)):
+            self.articles[row] = self.articles[UNKNOWN]
+            self.publish_times[row] = self.expire_times[row] = np.inf
+            self.content_keys[row] = 0
+            self._changed(row)
 
     def set_withdrawn(self, article_id: str, withdrawn: bool) -> None:
         row = self._claim_row(article_id)

@@ -1,6 +1,7 @@
 """Keeps something in memory up to date with a stream of one partition."""
 
 import asyncio
+import logging
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
@@ -8,6 +9,8 @@ from broadsheet.errors import UnavailableError
 from broadsheet.streams.interface import Cursor, Entry, Record, Stream
 
 RETRY_SECONDS = 0.2
+
+log = logging.getLogger(__name__)
 
 
 class Progress:
@@ -39,15 +42,21 @@ class Follower:
         self._apply = apply
         self._progress = Progress()
         self._stuck_at = -1
+        self._failure: UnavailableError | None = None
 
     async def run(self) -> None:
         try:
             while True:
                 try:
                     records = await self._cursor.poll()
-                except UnavailableError:
+                except UnavailableError as error:
+                    if not self._failure:
+                        log.warning("a stream cannot be followed: %s", error)
+                    self._failure = error
+                    self._progress.made()
                     await asyncio.sleep(RETRY_SECONDS)
                     continue
+                self._failure = None
                 if records:
                     self._apply(records)
                 self.position = self._cursor.positions.get(0, 0)
@@ -56,12 +65,19 @@ class Follower:
             await self._cursor.close()
 
     async def reach(self, position: int, patience: float | None = None) -> bool:
-        """Waits until `position` is applied. Gives up, with False, once it has not moved for `patience`."""
+        """Waits until `position` is applied. With `patience`, returns False once it has not moved for that
+        long; without, raises if the stream cannot be read."""
+
+        def has_news() -> bool:
+            return self.position != start or self._failure is not None
+
         while (start := self.position) < position:
-            if patience is not None and start == self._stuck_at:
+            if patience is not None and (self._failure or start == self._stuck_at):
                 return False
+            if self._failure:
+                raise UnavailableError(str(self._failure))
             self._cursor.hurry()
-            if not await self._progress.until(lambda: self.position != start, patience):
+            if not await self._progress.until(has_news, patience):
                 self._stuck_at = start
         return True
 

@@ -43,4 +43,5 @@ def reaching_kafka() -> Iterator[None]:
     try:
         yield
     except (KafkaError, OSError) as error:
-        raise UnavailableError(f"Kafka cannot be used: {str(error).splitlines()[0]}") from error
+        cause = str(error).partition("\n")[0] or type(error).__name__
+        raise UnavailableError(f"Kafka cannot be used: {cause}") from error

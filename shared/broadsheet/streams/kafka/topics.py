@@ -43,6 +43,8 @@ def ensure_topic(admin: Any, settings: Settings, spec: StreamSpec) -> None:
         raise BroadsheetError(f"Kafka topic {name} has {found} partitions, not {partitions}{advice}")
     resource = ConfigResource(ConfigResourceType.TOPIC, name)
     configs = admin.describe_configs([resource], config_filter="all")["topic"][name]
+    if int(configs["max.message.bytes"]["value"]) < MAX_RECORD_BYTES:
+        required["max.message.bytes"] = str(MAX_RECORD_BYTES)
     for key, value in required.items():
         if (found := configs[key]["value"]) != value:
             advice = ", or set retention_days to match" if key == "retention.ms" else ""

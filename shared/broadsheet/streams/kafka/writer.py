@@ -9,15 +9,20 @@ from contextlib import suppress
 from typing import Any
 
 from kafka import KafkaProducer
-from kafka.errors import KafkaError
 
 from broadsheet.errors import UnavailableError
 from broadsheet.streams.interface import Entry, Positions
 from broadsheet.streams.kafka.connection import MAX_RECORD_BYTES, reaching_kafka
 
 _DELIVERY_MS = 3_500
-_REST_SECONDS = 0.5
+_RETRY_SECONDS = 0.1
 _THREADS = 32
+
+
+class _Producer(KafkaProducer):  # type: ignore[misc]
+    def flush(self, timeout: float | None = None) -> None:
+        """Every write waits for its own records. `close` would flush first, and with the brokers away fail
+        to close at all, leaving the finalizer to block whichever thread collects the producer."""
 
 
 class Writer:
@@ -36,19 +41,25 @@ class Writer:
         }
         self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="kafka-writer")
         self._lock = threading.Lock()
-        self._producer: Any = None
-        self._resting_until = 0.0
+        self._producer: _Producer | None = None
+        self._reconnecting = False
+        self._closed = threading.Event()
 
     async def append(self, topic: str, entries: Sequence[tuple[int, Entry]]) -> Positions:
         """Each entry comes with its partition."""
         return await asyncio.get_running_loop().run_in_executor(self._threads, self._append, topic, entries)
 
     def close(self) -> None:
+        self._closed.set()
         self._threads.shutdown()
-        self._discard(self._producer)
+        if self._producer:
+            self._producer.close(timeout=0)
 
     def _append(self, topic: str, entries: Sequence[tuple[int, Entry]]) -> Positions:
-        producer = self._connect()
+        if self._reconnecting:
+            raise UnavailableError("Kafka cannot be used: a write has failed, and it is not back yet")
+        with self._lock, reaching_kafka():
+            producer = self._producer = self._producer or _Producer(**self._options)
         try:
             with reaching_kafka():
                 sent = [
@@ -60,29 +71,16 @@ class Writer:
                 return {record.partition: record.offset + 1 for record in stored}
         except UnavailableError:
             # A failed batch leaves a gap in an idempotent producer's sequence, so it is replaced.
-            self._discard(producer)
+            with self._lock:
+                if producer is self._producer and not self._reconnecting:
+                    self._reconnecting = True
+                    threading.Thread(target=self._replace, args=(producer,), daemon=True).start()
             raise
 
-    def _connect(self) -> Any:
-        if producer := self._producer:
-            return producer
-        # After a failure one write at a time tries again, and the others are refused at once.
-        if time.monotonic() < self._resting_until or not self._lock.acquire(blocking=not self._resting_until):
-            raise UnavailableError("Kafka cannot be used: the last write failed a moment ago")
-        try:
-            with reaching_kafka():
-                self._producer = self._producer or KafkaProducer(**self._options)
-            return self._producer
-        except UnavailableError:
-            self._resting_until = time.monotonic() + _REST_SECONDS
-            raise
-        finally:
-            self._lock.release()
-
-    def _discard(self, producer: Any) -> None:
-        with self._lock:
-            if producer is None or producer is not self._producer:
-                return
-            self._producer, self._resting_until = None, time.monotonic() + _REST_SECONDS
-        with suppress(KafkaError):
-            producer.close(timeout=0)
+    def _replace(self, failed: _Producer) -> None:
+        """Meanwhile, writes are refused at once."""
+        failed.close(timeout=0)
+        while self._reconnecting and not self._closed.wait(_RETRY_SECONDS):
+            with suppress(UnavailableError), reaching_kafka():
+                self._producer = _Producer(**self._options)
+                self._reconnecting = False
