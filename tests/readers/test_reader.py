@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from broadsheet.arrays import key_of
-from broadsheet.readers.reader import CLICKS_KEPT, VIEWS_KEPT, Reader
+from broadsheet.readers.reader import CLICKS_KEPT, VIEW_SECONDS, VIEWS_KEPT, Reader
 
 
 @given(
@@ -27,6 +27,14 @@ def test_memory_is_bounded_and_keeps_the_newest():
     reader.click("ancient", -1, -1)
     assert reader.click_ids == [str(number) for number in range(50, CLICKS_KEPT + 50)]
     assert len(reader.views.keys) == VIEWS_KEPT
+
+
+def test_old_views_are_forgotten_and_backdating_past_them_counts_for_nothing():
+    reader, now = Reader(), 10 * VIEW_SECONDS
+    reader.view(np.array([1]), now - VIEW_SECONDS - 1)
+    reader.view(np.array([2]), now)
+    assert not len(reader.view(np.array([3]), now - VIEW_SECONDS - 1))
+    assert reader.views.keys.tolist() == [2]
 
 
 def test_a_bot_adds_one_click_and_one_view_even_if_it_floods_its_own_memory():

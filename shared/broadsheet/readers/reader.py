@@ -21,6 +21,8 @@ from broadsheet.v1.storage_pb2 import ReaderState
 CLICKS_KEPT = 1_000
 VIEWS_KEPT = 1_000
 EVENTS_KEPT = 2_000
+VIEW_SECONDS = 172_800.0
+"""A view older than this is no signal, and is forgotten."""
 
 CAP_WINDOW = 21_600.0
 """Of one reader's views of one article, only one counts within this many seconds."""
@@ -84,10 +86,13 @@ class Reader:
         """Notes seen headlines. Returns the keys whose view adds to the counts."""
         views, keys = self.views, distinct(keys)
         counted = NO_KEYS
-        if views.remembers(time - CAP_WINDOW):
+        horizon = views.times[-1:].max(initial=time) - VIEW_SECONDS
+        if time - CAP_WINDOW >= horizon and views.remembers(time - CAP_WINDOW):
             first, last = views.times.searchsorted((time - CAP_WINDOW, time + CAP_WINDOW))
             counted = keys[~among(keys, np.sort(views.keys[first:last]))]
         views.insert(keys, time)
+        kept = views.times.searchsorted(horizon)
+        views.keys, views.times = views.keys[kept:], views.times[kept:]
         return counted
 
     def erase(self, time: float) -> None:

@@ -5,6 +5,7 @@ import numpy as np
 from broadsheet.arrays import Doubles, Floats, Ints, among
 from broadsheet.catalog.table import Catalog
 from broadsheet.readers.profile import Profile
+from broadsheet.readers.reader import VIEW_SECONDS
 from broadsheet.signals.traffic import HALF_LIFE_NAMES, LAG, Traffic
 
 GROUPS = {
@@ -21,7 +22,6 @@ THINNEST_TRAFFIC = 0.05
 """Traffic below this share of the reference is not scaled up further: its counts are mostly noise."""
 
 _OLDEST_AGE = 30 * 86_400.0
-_SEEN_WINDOW = 172_800.0
 _USUAL_SLATE = 20.0
 
 
@@ -55,7 +55,7 @@ def live_signals(
 
 
 def _add_own_views(signals: Floats, profile: Profile, keys: Ints, now: float) -> None:
-    first, last = profile.view_times.searchsorted((now - _SEEN_WINDOW, now - LAG), side="right")
+    first, last = profile.view_times.searchsorted((now - VIEW_SECONDS, now - LAG), side="right")
     if first == last or not len(keys):
         return
     viewed = profile.view_keys[first:last]
