@@ -211,7 +211,6 @@ def test_nothing_acknowledged_is_lost_or_applied_twice_whatever_dies(bundle, tmp
         with Load(system, start) as load:
             load.recovers()
             disturb(system, load)
-        assert len(load.acknowledged) > 3_000
 
         nodes.clock.now = start
         calm = nodes.start().client

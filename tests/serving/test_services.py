@@ -191,7 +191,7 @@ def test_a_flood_is_shed_with_resource_exhausted_and_the_rest_is_served(nodes):
         rank = RankServiceStub(channel).Rank
         rank(RankRequest(), timeout=30)
         nodes.portal.start_task_soon(time.sleep, 1)  # holds the server's loop, so that the flood queues up
-        calls = [rank.future(RankRequest(), timeout=60) for _ in range(4 * MAX_CALLS)]
+        calls = [rank.future(RankRequest(), timeout=60) for _ in range(2_000)]
         outcomes = Counter(call.code().name for call in calls)
     assert outcomes.keys() == {"OK", "RESOURCE_EXHAUSTED"}
     assert outcomes["OK"] >= MAX_CALLS

@@ -22,6 +22,7 @@ from broadsheet.rpc.calls import DEFAULT_SECONDS, deadline, method_path, remaini
 from broadsheet.rpc.lobby import Lobby
 
 DRAIN_SECONDS = 20.0
+_MAX_QUEUED = 10_000
 
 Context = grpc.aio.ServicerContext[bytes, bytes]
 Handler = Callable[[bytes, Context], Awaitable[bytes]]
@@ -36,6 +37,9 @@ class Server:
         options = [
             ("grpc.so_reuseport", 0),  # or a second server would share a taken port without an error
             ("grpc.max_receive_message_length", limits.MESSAGE_BYTES),
+            # Past these, gRPC itself cancels queued calls, before the lobby can refuse them with a reason.
+            ("grpc.server.max_pending_requests", _MAX_QUEUED),
+            ("grpc.server.max_pending_requests_hard_limit", 2 * _MAX_QUEUED),
             ("grpc.http2.min_ping_interval_without_data_ms", 500),
             ("grpc.keepalive_permit_without_calls", 1),
         ]
