@@ -20,7 +20,7 @@ from broadsheet.training.examples import Examples, reference_traffic, replay_exa
 from broadsheet.training.export import write_bundle
 from broadsheet.training.glass import GlassConfig, GlassHead
 from broadsheet.training.loop import Articles, Fitted, Schedule, candidates_of, fit
-from broadsheet.training.text_model import ENGLISH, MULTILINGUAL, exported_text_model
+from broadsheet.training.text_model import ENGLISH, MULTILINGUAL, exported_text_model, public_name
 from broadsheet.v1.catalog_pb2 import Article
 
 TRAFFIC_SHARES = (1.0, 0.5, 0.15)
@@ -68,7 +68,7 @@ def train(
 
     manifest = Manifest(
         model="glass",
-        text_model=Path(text_model).name if Path(text_model).is_dir() else text_model,
+        text_model=public_name(text_model),
         dimensions=config.dimensions,
         topics=topics,
         signals=list(SIGNALS),

@@ -11,7 +11,7 @@ from broadsheet.signals.live import SIGNALS
 from broadsheet.signals.traffic import steady_traffic
 from broadsheet.training.export import write_bundle
 from broadsheet.training.glass import GlassConfig, GlassHead
-from broadsheet.training.text_model import MULTILINGUAL, exported_text_model
+from broadsheet.training.text_model import MULTILINGUAL, exported_text_model, public_name
 
 # For each signal, its weight and the value that explanations compare with. Views get no weight: being
 # shown is no merit, and rewarding it would keep the first articles shown on top.
@@ -45,7 +45,7 @@ def write_starter(folder: Path, text_model: str | None = None) -> None:
             parameter.zero_()
     manifest = Manifest(
         model="glass",
-        text_model=Path(text_model).name if Path(text_model).is_dir() else text_model,
+        text_model=public_name(text_model),
         dimensions=width,
         topics=[],
         signals=list(SIGNALS),

@@ -29,6 +29,11 @@ class SentenceEmbedding(nn.Module):
         return functional.normalize((states * mask.unsqueeze(-1)).sum(1), dim=-1)
 
 
+def public_name(name: str) -> str:
+    """What a manifest calls the model. A local folder's path stays out of the bundle."""
+    return Path(name).name if Path(name).is_dir() else name
+
+
 def exported_text_model(name: str) -> Path:
     """The folder that holds the model's ONNX graph and tokenizer."""
     # A local folder is known by its content, since it can change under the same name.

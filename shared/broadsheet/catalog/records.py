@@ -16,17 +16,25 @@ FORMAT_ENTRY: Entry = b"format", b"%d" % FORMAT_VERSION
 """The catalogue's first record. Every service reads the catalogue, so it speaks for all the streams."""
 
 
+def _article_key(article_id: str) -> bytes:
+    return f"article/{article_id}".encode()
+
+
+def _vectors_key(bundle_id: str, article_id: str) -> bytes:
+    return f"vectors/{bundle_id}/{article_id}".encode()
+
+
 def article_entry(article: Article) -> Entry:
-    return f"article/{article.id}".encode(), article.SerializeToString()
+    return _article_key(article.id), article.SerializeToString()
 
 
 def vectors_entry(bundle_id: str, article_id: str, vectors: Floats, content_key: int) -> Entry:
     value = ArticleVectors(content_key=content_key, vectors=vectors.tobytes())
-    return f"vectors/{bundle_id}/{article_id}".encode(), value.SerializeToString()
+    return _vectors_key(bundle_id, article_id), value.SerializeToString()
 
 
 def removal_entries(bundle_id: str, article_id: str) -> list[Entry]:
-    return [(f"vectors/{bundle_id}/{article_id}".encode(), None), (f"article/{article_id}".encode(), None)]
+    return [(_vectors_key(bundle_id, article_id), None), (_article_key(article_id), None)]
 
 
 def withdrawal_entry(article_id: str, withdrawn: bool) -> Entry:

@@ -33,7 +33,7 @@ class Progress:
 
 
 class Follower:
-    """`apply` runs on the event loop, so requests never see half of a batch."""
+    """`apply` runs on the event loop, so it needs no lock. A large append may reach it in parts."""
 
     def __init__(self, stream: Stream, cursor: Cursor, apply: Callable[[Sequence[Record]], None]) -> None:
         self.position = 0
