@@ -13,6 +13,7 @@ from broadsheet.bundle.manifest import TEXT_GRAPH, TOKENIZER, Bundle
 from broadsheet.bundle.runtime import Device
 from broadsheet.bundle.text import TextEncoder, article_text
 from broadsheet.bundle.towers import ArticleTower, content_key
+from broadsheet.catalog.checks import check_article
 from broadsheet.catalog.records import (
     FORMAT_ENTRY,
     article_entry,
@@ -20,11 +21,9 @@ from broadsheet.catalog.records import (
     vectors_entry,
     withdrawal_entry,
 )
-from broadsheet.catalog.table import seconds
-from broadsheet.errors import InvalidArgumentError
 from broadsheet.progress import track
 from broadsheet.replica import Replica
-from broadsheet.rpc.checks import check_count, check_length, check_names, check_required, check_time
+from broadsheet.rpc.checks import check_count, check_names
 from broadsheet.streams.interface import CATALOG, Entry
 from broadsheet.v1 import catalog_pb2 as messages
 from broadsheet.v1.catalog_pb2 import Article
@@ -33,21 +32,6 @@ _EXPIRED_KEPT = 90 * 86_400.0  # so long, a click on an expired article still sh
 _OTHER_VECTORS_KEPT = 86_400.0  # time to finish a change of bundle, or to go back
 _PRUNED_AT_ONCE = 2_000
 _CHUNK = 256  # articles encoded in one go, so that breaking news need not wait for a whole bulk import
-
-
-def check_article(field: str, article: Article) -> None:
-    check_required(f"{field}.id", article.id)
-    check_required(f"{field}.title", article.title, limits.TITLE_LENGTH)
-    check_length(f"{field}.summary", article.summary, limits.SUMMARY_LENGTH)
-    check_length(f"{field}.category", article.category, limits.TOPIC_LENGTH)
-    check_length(f"{field}.subcategory", article.subcategory, limits.TOPIC_LENGTH)
-    check_length(f"{field}.url", article.url, limits.URL_LENGTH)
-    check_names(f"{field}.entities", article.entities, limits.ENTITIES, limits.ENTITY_LENGTH)
-    check_time(f"{field}.publish_time", article.publish_time)
-    check_time(f"{field}.expire_time", article.expire_time)
-    dated = article.HasField("publish_time") and article.HasField("expire_time")
-    if dated and seconds(article.expire_time) < seconds(article.publish_time):
-        raise InvalidArgumentError(f"{field}.expire_time", "is before publish_time")
 
 
 class CatalogServicer:

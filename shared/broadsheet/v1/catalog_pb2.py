@@ -22,30 +22,33 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from google.protobuf import duration_pb2 as google_dot_protobuf_dot_duration__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x62roadsheet/v1/catalog.proto\x12\rbroadsheet.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xde\x01\n\x07\x41rticle\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\x0f\n\x07summary\x18\x03 \x01(\t\x12\x10\n\x08\x63\x61tegory\x18\x04 \x01(\t\x12\x13\n\x0bsubcategory\x18\x05 \x01(\t\x12\x0b\n\x03url\x18\x06 \x01(\t\x12\x10\n\x08\x65ntities\x18\x07 \x03(\t\x12\x30\n\x0cpublish_time\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0b\x65xpire_time\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"A\n\x15UpsertArticlesRequest\x12(\n\x08\x61rticles\x18\x01 \x03(\x0b\x32\x16.broadsheet.v1.Article\"/\n\x16UpsertArticlesResponse\x12\x15\n\rchanged_count\x18\x01 \x01(\x05\"&\n\x17WithdrawArticlesRequest\x12\x0b\n\x03ids\x18\x01 \x03(\t\"\x1a\n\x18WithdrawArticlesResponse\"%\n\x16RestoreArticlesRequest\x12\x0b\n\x03ids\x18\x01 \x03(\t\"\x19\n\x17RestoreArticlesResponse2\xb6\x02\n\x0e\x43\x61talogService\x12]\n\x0eUpsertArticles\x12$.broadsheet.v1.UpsertArticlesRequest\x1a%.broadsheet.v1.UpsertArticlesResponse\x12\x63\n\x10WithdrawArticles\x12&.broadsheet.v1.WithdrawArticlesRequest\x1a\'.broadsheet.v1.WithdrawArticlesResponse\x12`\n\x0fRestoreArticles\x12%.broadsheet.v1.RestoreArticlesRequest\x1a&.broadsheet.v1.RestoreArticlesResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x62roadsheet/v1/catalog.proto\x12\rbroadsheet.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb8\x02\n\x07\x41rticle\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\x0f\n\x07summary\x18\x03 \x01(\t\x12\x10\n\x08\x63\x61tegory\x18\x04 \x01(\t\x12\x13\n\x0bsubcategory\x18\x05 \x01(\t\x12\x0b\n\x03url\x18\x06 \x01(\t\x12\x10\n\x08\x65ntities\x18\x07 \x03(\t\x12\x30\n\x0cpublish_time\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0b\x65xpire_time\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08language\x18\n \x01(\t\x12\x0e\n\x06source\x18\x0b \x01(\t\x12\x0f\n\x07regions\x18\x0c \x03(\t\x12\x13\n\x0b\x65ntitlement\x18\r \x01(\t\x12\x10\n\x08story_id\x18\x0e \x01(\t\"\x91\x01\n\x06\x46ilter\x12\x10\n\x08sections\x18\x01 \x03(\t\x12\x11\n\tlanguages\x18\x02 \x03(\t\x12\x0f\n\x07sources\x18\x03 \x03(\t\x12*\n\x07max_age\x18\x04 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x0f\n\x07regions\x18\x05 \x03(\t\x12\x14\n\x0c\x65ntitlements\x18\x06 \x03(\t\"A\n\x15UpsertArticlesRequest\x12(\n\x08\x61rticles\x18\x01 \x03(\x0b\x32\x16.broadsheet.v1.Article\"/\n\x16UpsertArticlesResponse\x12\x15\n\rchanged_count\x18\x01 \x01(\x05\"&\n\x17WithdrawArticlesRequest\x12\x0b\n\x03ids\x18\x01 \x03(\t\"\x1a\n\x18WithdrawArticlesResponse\"%\n\x16RestoreArticlesRequest\x12\x0b\n\x03ids\x18\x01 \x03(\t\"\x19\n\x17RestoreArticlesResponse2\xb6\x02\n\x0e\x43\x61talogService\x12]\n\x0eUpsertArticles\x12$.broadsheet.v1.UpsertArticlesRequest\x1a%.broadsheet.v1.UpsertArticlesResponse\x12\x63\n\x10WithdrawArticles\x12&.broadsheet.v1.WithdrawArticlesRequest\x1a\'.broadsheet.v1.WithdrawArticlesResponse\x12`\n\x0fRestoreArticles\x12%.broadsheet.v1.RestoreArticlesRequest\x1a&.broadsheet.v1.RestoreArticlesResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'broadsheet.v1.catalog_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_ARTICLE']._serialized_start=80
-  _globals['_ARTICLE']._serialized_end=302
-  _globals['_UPSERTARTICLESREQUEST']._serialized_start=304
-  _globals['_UPSERTARTICLESREQUEST']._serialized_end=369
-  _globals['_UPSERTARTICLESRESPONSE']._serialized_start=371
-  _globals['_UPSERTARTICLESRESPONSE']._serialized_end=418
-  _globals['_WITHDRAWARTICLESREQUEST']._serialized_start=420
-  _globals['_WITHDRAWARTICLESREQUEST']._serialized_end=458
-  _globals['_WITHDRAWARTICLESRESPONSE']._serialized_start=460
-  _globals['_WITHDRAWARTICLESRESPONSE']._serialized_end=486
-  _globals['_RESTOREARTICLESREQUEST']._serialized_start=488
-  _globals['_RESTOREARTICLESREQUEST']._serialized_end=525
-  _globals['_RESTOREARTICLESRESPONSE']._serialized_start=527
-  _globals['_RESTOREARTICLESRESPONSE']._serialized_end=552
-  _globals['_CATALOGSERVICE']._serialized_start=555
-  _globals['_CATALOGSERVICE']._serialized_end=865
+  _globals['_ARTICLE']._serialized_start=112
+  _globals['_ARTICLE']._serialized_end=424
+  _globals['_FILTER']._serialized_start=427
+  _globals['_FILTER']._serialized_end=572
+  _globals['_UPSERTARTICLESREQUEST']._serialized_start=574
+  _globals['_UPSERTARTICLESREQUEST']._serialized_end=639
+  _globals['_UPSERTARTICLESRESPONSE']._serialized_start=641
+  _globals['_UPSERTARTICLESRESPONSE']._serialized_end=688
+  _globals['_WITHDRAWARTICLESREQUEST']._serialized_start=690
+  _globals['_WITHDRAWARTICLESREQUEST']._serialized_end=728
+  _globals['_WITHDRAWARTICLESRESPONSE']._serialized_start=730
+  _globals['_WITHDRAWARTICLESRESPONSE']._serialized_end=756
+  _globals['_RESTOREARTICLESREQUEST']._serialized_start=758
+  _globals['_RESTOREARTICLESREQUEST']._serialized_end=795
+  _globals['_RESTOREARTICLESRESPONSE']._serialized_start=797
+  _globals['_RESTOREARTICLESRESPONSE']._serialized_end=822
+  _globals['_CATALOGSERVICE']._serialized_start=825
+  _globals['_CATALOGSERVICE']._serialized_end=1135
 # @@protoc_insertion_point(module_scope)

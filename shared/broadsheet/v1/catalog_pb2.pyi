@@ -5,6 +5,7 @@ isort:skip_file
 
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
+from google.protobuf import duration_pb2 as _duration_pb2
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
@@ -34,6 +35,11 @@ class Article(_message.Message):
     ENTITIES_FIELD_NUMBER: _builtins.int
     PUBLISH_TIME_FIELD_NUMBER: _builtins.int
     EXPIRE_TIME_FIELD_NUMBER: _builtins.int
+    LANGUAGE_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    REGIONS_FIELD_NUMBER: _builtins.int
+    ENTITLEMENT_FIELD_NUMBER: _builtins.int
+    STORY_ID_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The publisher's id. Required."""
     title: _builtins.str
@@ -46,6 +52,14 @@ class Article(_message.Message):
     """A narrower topic, such as "football"."""
     url: _builtins.str
     """Where a reader finds the article."""
+    language: _builtins.str
+    """A language tag, such as "da" or "en-GB"."""
+    source: _builtins.str
+    """Who it comes from, such as a title, a desk or an agency."""
+    entitlement: _builtins.str
+    """What a reader must hold to be served it, such as "premium". Empty means that it is free."""
+    story_id: _builtins.str
+    """Articles with the same story id are versions of one story, of which a feed holds one."""
     @_builtins.property
     def entities(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The people, places and organisations that it names."""
@@ -57,6 +71,10 @@ class Article(_message.Message):
     @_builtins.property
     def expire_time(self) -> _timestamp_pb2.Timestamp:
         """It is not served from this time on. If missing, it never expires."""
+
+    @_builtins.property
+    def regions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The regions that it is meant for. None means all."""
 
     def __init__(
         self,
@@ -70,14 +88,75 @@ class Article(_message.Message):
         entities: _abc.Iterable[_builtins.str] | None = ...,
         publish_time: _timestamp_pb2.Timestamp | None = ...,
         expire_time: _timestamp_pb2.Timestamp | None = ...,
+        language: _builtins.str = ...,
+        source: _builtins.str = ...,
+        regions: _abc.Iterable[_builtins.str] | None = ...,
+        entitlement: _builtins.str = ...,
+        story_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["expire_time", b"expire_time", "publish_time", b"publish_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["category", b"category", "entities", b"entities", "expire_time", b"expire_time", "id", b"id", "publish_time", b"publish_time", "subcategory", b"subcategory", "summary", b"summary", "title", b"title", "url", b"url"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["category", b"category", "entities", b"entities", "entitlement", b"entitlement", "expire_time", b"expire_time", "id", b"id", "language", b"language", "publish_time", b"publish_time", "regions", b"regions", "source", b"source", "story_id", b"story_id", "subcategory", b"subcategory", "summary", b"summary", "title", b"title", "url", b"url"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Article: _TypeAlias = Article  # noqa: Y015
+
+@_typing.final
+class Filter(_message.Message):
+    """Narrows a list. An article must pass each field that is set, by matching any one of its values.
+    Letter case does not matter.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SECTIONS_FIELD_NUMBER: _builtins.int
+    LANGUAGES_FIELD_NUMBER: _builtins.int
+    SOURCES_FIELD_NUMBER: _builtins.int
+    MAX_AGE_FIELD_NUMBER: _builtins.int
+    REGIONS_FIELD_NUMBER: _builtins.int
+    ENTITLEMENTS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def sections(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Categories or subcategories."""
+
+    @_builtins.property
+    def languages(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Language tags. "en" matches every English; "en-GB" matches "en-GB" and plain "en"."""
+
+    @_builtins.property
+    def sources(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Sources."""
+
+    @_builtins.property
+    def max_age(self) -> _duration_pb2.Duration:
+        """The longest time since `publish_time`."""
+
+    @_builtins.property
+    def regions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The reader's regions. Articles without regions pass too."""
+
+    @_builtins.property
+    def entitlements(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What the reader holds. Unlike the other fields this one always applies: without it, only free articles pass."""
+
+    def __init__(
+        self,
+        *,
+        sections: _abc.Iterable[_builtins.str] | None = ...,
+        languages: _abc.Iterable[_builtins.str] | None = ...,
+        sources: _abc.Iterable[_builtins.str] | None = ...,
+        max_age: _duration_pb2.Duration | None = ...,
+        regions: _abc.Iterable[_builtins.str] | None = ...,
+        entitlements: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["max_age", b"max_age"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["entitlements", b"entitlements", "languages", b"languages", "max_age", b"max_age", "regions", b"regions", "sections", b"sections", "sources", b"sources"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Filter: _TypeAlias = Filter  # noqa: Y015
 
 @_typing.final
 class UpsertArticlesRequest(_message.Message):

@@ -69,6 +69,7 @@ class EncodeUserResponse(_message.Message):
     VIEW_TIMES_FIELD_NUMBER: _builtins.int
     WATERMARK_FIELD_NUMBER: _builtins.int
     MUTED_KEYS_FIELD_NUMBER: _builtins.int
+    INTEREST_VECTORS_FIELD_NUMBER: _builtins.int
     vector: _builtins.bytes
     """The user vector: float32[dimensions]."""
     history_keys: _builtins.bytes
@@ -87,6 +88,8 @@ class EncodeUserResponse(_message.Message):
     """When, in Unix seconds: float64[views]."""
     muted_keys: _builtins.bytes
     """The topics that the reader has muted, ascending: int64[topics]."""
+    interest_vectors: _builtins.bytes
+    """For the feed head, a vector for each interest that `vector` serves badly: float32[interests, dimensions]."""
     @_builtins.property
     def watermark(self) -> _scoring_pb2.Watermark:
         """What the encoder has seen, so that the page reflects every write that it has acknowledged."""
@@ -104,10 +107,11 @@ class EncodeUserResponse(_message.Message):
         view_times: _builtins.bytes = ...,
         watermark: _scoring_pb2.Watermark | None = ...,
         muted_keys: _builtins.bytes = ...,
+        interest_vectors: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["watermark", b"watermark"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["history_keys", b"history_keys", "history_vectors", b"history_vectors", "muted_keys", b"muted_keys", "read_keys", b"read_keys", "topic_keys", b"topic_keys", "topic_weights", b"topic_weights", "vector", b"vector", "view_keys", b"view_keys", "view_times", b"view_times", "watermark", b"watermark"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["history_keys", b"history_keys", "history_vectors", b"history_vectors", "interest_vectors", b"interest_vectors", "muted_keys", b"muted_keys", "read_keys", b"read_keys", "topic_keys", b"topic_keys", "topic_weights", b"topic_weights", "vector", b"vector", "view_keys", b"view_keys", "view_times", b"view_times", "watermark", b"watermark"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -32,6 +32,8 @@ class Event(_message.Message):
     CLICK_FIELD_NUMBER: _builtins.int
     IMPRESSION_FIELD_NUMBER: _builtins.int
     ERASURE_FIELD_NUMBER: _builtins.int
+    MERGE_FIELD_NUMBER: _builtins.int
+    INHERITANCE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Unique among this reader's events, so that a retry counts once. If missing, the content and time stand for it."""
     user_id: _builtins.str
@@ -52,7 +54,15 @@ class Event(_message.Message):
 
     @_builtins.property
     def erasure(self) -> Global___Erasure:
-        """The reader was erased. Only UserService.EraseUser writes this; RecordEvents refuses it."""
+        """The reader was reset or erased. RecordEvents refuses this kind and the next two, which UserService writes."""
+
+    @_builtins.property
+    def merge(self) -> Global___Merge:
+        """The reader logged in to an account."""
+
+    @_builtins.property
+    def inheritance(self) -> Global___Inheritance:
+        """The reader took over the history of a merged id."""
 
     def __init__(
         self,
@@ -64,12 +74,14 @@ class Event(_message.Message):
         click: Global___Click | None = ...,
         impression: Global___Impression | None = ...,
         erasure: Global___Erasure | None = ...,
+        merge: Global___Merge | None = ...,
+        inheritance: Global___Inheritance | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["click", b"click", "erasure", b"erasure", "event_time", b"event_time", "impression", b"impression", "kind", b"kind"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["click", b"click", "erasure", b"erasure", "event_time", b"event_time", "impression", b"impression", "inheritance", b"inheritance", "kind", b"kind", "merge", b"merge"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["click", b"click", "erasure", b"erasure", "event_time", b"event_time", "id", b"id", "impression", b"impression", "kind", b"kind", "rank_id", b"rank_id", "user_id", b"user_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["click", b"click", "erasure", b"erasure", "event_time", b"event_time", "id", b"id", "impression", b"impression", "inheritance", b"inheritance", "kind", b"kind", "merge", b"merge", "rank_id", b"rank_id", "user_id", b"user_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["click", "impression", "erasure"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["click", "impression", "erasure", "merge", "inheritance"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
@@ -135,16 +147,85 @@ class Erasure(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    MARKED_FIELD_NUMBER: _builtins.int
+    marked: _builtins.bool
+    """True if broadsheet.choices holds a mark of it, so that user state need keep nothing."""
     def __init__(
         self,
+        *,
+        marked: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["marked", b"marked"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Erasure: _TypeAlias = Erasure  # noqa: Y015
+
+@_typing.final
+class Merge(_message.Message):
+    """Marks the place in the stream where a reader's history passed to an account."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ACCOUNT_ID_FIELD_NUMBER: _builtins.int
+    account_id: _builtins.str
+    """The account. Required."""
+    def __init__(
+        self,
+        *,
+        account_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["account_id", b"account_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Merge: _TypeAlias = Merge  # noqa: Y015
+
+@_typing.final
+class Inheritance(_message.Message):
+    """The history of a merged id, oldest first, with times in Unix seconds."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CLICK_IDS_FIELD_NUMBER: _builtins.int
+    CLICK_TIMES_FIELD_NUMBER: _builtins.int
+    VIEW_KEYS_FIELD_NUMBER: _builtins.int
+    VIEW_TIMES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def click_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The articles read."""
+
+    @_builtins.property
+    def click_times(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """When."""
+
+    @_builtins.property
+    def view_keys(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The keys of the headlines seen."""
+
+    @_builtins.property
+    def view_times(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """When."""
+
+    def __init__(
+        self,
+        *,
+        click_ids: _abc.Iterable[_builtins.str] | None = ...,
+        click_times: _abc.Iterable[_builtins.float] | None = ...,
+        view_keys: _abc.Iterable[_builtins.int] | None = ...,
+        view_times: _abc.Iterable[_builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["click_ids", b"click_ids", "click_times", b"click_times", "view_keys", b"view_keys", "view_times", b"view_times"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Inheritance: _TypeAlias = Inheritance  # noqa: Y015
 
 @_typing.final
 class RecordEventsRequest(_message.Message):

@@ -3,11 +3,13 @@
 isort:skip_file
 """
 
+from broadsheet.v1 import catalog_pb2 as _catalog_pb2
 from broadsheet.v1 import explanation_pb2 as _explanation_pb2
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -18,6 +20,30 @@ else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+class _Order:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _OrderEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Order.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    ORDER_UNSPECIFIED: _Order.ValueType  # 0
+    """The model's score: the reader's own feed."""
+    ORDER_TRENDING: _Order.ValueType  # 1
+    """Everybody's recent clicks."""
+    ORDER_LATEST: _Order.ValueType  # 2
+    """Publish time, newest first."""
+
+class Order(_Order, metaclass=_OrderEnumTypeWrapper):
+    """What orders a list."""
+
+ORDER_UNSPECIFIED: Order.ValueType  # 0
+"""The model's score: the reader's own feed."""
+ORDER_TRENDING: Order.ValueType  # 1
+"""Everybody's recent clicks."""
+ORDER_LATEST: Order.ValueType  # 2
+"""Publish time, newest first."""
+Global___Order: _TypeAlias = Order  # noqa: Y015
 
 @_typing.final
 class RankRequest(_message.Message):
@@ -31,14 +57,29 @@ class RankRequest(_message.Message):
     CANDIDATE_IDS_FIELD_NUMBER: _builtins.int
     EXCLUDE_IDS_FIELD_NUMBER: _builtins.int
     EXPLAIN_FIELD_NUMBER: _builtins.int
+    FILTER_FIELD_NUMBER: _builtins.int
+    ORDER_FIELD_NUMBER: _builtins.int
+    RELATED_TO_FIELD_NUMBER: _builtins.int
+    DIVERSITY_FIELD_NUMBER: _builtins.int
+    NO_CONSENT_FIELD_NUMBER: _builtins.int
     user_id: _builtins.str
     """The reader. An unknown or empty id gets trending and latest articles."""
     page_size: _builtins.int
     """The most articles to return. Zero means 10, or all of `candidate_ids` when there are some."""
     page_token: _builtins.str
-    """The `next_page_token` of the page before. No article of the earlier pages comes again."""
+    """The `next_page_token` of the page before. No story of the earlier pages comes again."""
     explain: _builtins.bool
     """Whether each item gets an explanation."""
+    order: Global___Order.ValueType
+    """What orders the list."""
+    related_to: _builtins.str
+    """List the articles most like the one with this id, instead of following `order`."""
+    diversity: _builtins.float
+    """From 0, which keeps to the order, to 1 for the most variety. If missing, the server's setting; for latest
+    and related articles, 0.
+    """
+    no_consent: _builtins.bool
+    """The reader has not consented: `user_id` is not looked up, and the page is not logged."""
     @_builtins.property
     def candidate_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Order these articles instead of searching the catalogue. Unknown, ineligible and read ones are left out."""
@@ -46,6 +87,10 @@ class RankRequest(_message.Message):
     @_builtins.property
     def exclude_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Articles to leave out."""
+
+    @_builtins.property
+    def filter(self) -> _catalog_pb2.Filter:
+        """Which articles may be on the page."""
 
     def __init__(
         self,
@@ -56,12 +101,19 @@ class RankRequest(_message.Message):
         candidate_ids: _abc.Iterable[_builtins.str] | None = ...,
         exclude_ids: _abc.Iterable[_builtins.str] | None = ...,
         explain: _builtins.bool = ...,
+        filter: _catalog_pb2.Filter | None = ...,
+        order: Global___Order.ValueType = ...,
+        related_to: _builtins.str = ...,
+        diversity: _builtins.float | None = ...,
+        no_consent: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_diversity", b"_diversity", "diversity", b"diversity", "filter", b"filter"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["candidate_ids", b"candidate_ids", "exclude_ids", b"exclude_ids", "explain", b"explain", "page_size", b"page_size", "page_token", b"page_token", "user_id", b"user_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_diversity", b"_diversity", "candidate_ids", b"candidate_ids", "diversity", b"diversity", "exclude_ids", b"exclude_ids", "explain", b"explain", "filter", b"filter", "no_consent", b"no_consent", "order", b"order", "page_size", b"page_size", "page_token", b"page_token", "related_to", b"related_to", "user_id", b"user_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__diversity: _TypeAlias = _typing.Literal["diversity"]  # noqa: Y015
+    _WhichOneofArgType__diversity: _TypeAlias = _typing.Literal["_diversity", b"_diversity"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__diversity) -> _WhichOneofReturnType__diversity | None: ...
 
 Global___RankRequest: _TypeAlias = RankRequest  # noqa: Y015
 
@@ -114,6 +166,8 @@ class RankedItem(_message.Message):
     EXPLANATION_FIELD_NUMBER: _builtins.int
     TITLE_FIELD_NUMBER: _builtins.int
     URL_FIELD_NUMBER: _builtins.int
+    PLACEMENTS_FIELD_NUMBER: _builtins.int
+    PROBABILITY_FIELD_NUMBER: _builtins.int
     article_id: _builtins.str
     """The article."""
     score: _builtins.float
@@ -122,9 +176,17 @@ class RankedItem(_message.Message):
     """Its headline."""
     url: _builtins.str
     """Where a reader finds it."""
+    probability: _builtins.float
+    """The chance that it had of being on this page: 1, unless exploration brought it or could have displaced it."""
     @_builtins.property
     def explanation(self) -> _explanation_pb2.Explanation:
         """Why it is there, if the request asked."""
+
+    @_builtins.property
+    def placements(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What decided its place, other than the score: any of "pinned", "exploration", "trending", "latest",
+        "related", "boosted", "lowered", "faded" and "variety".
+        """
 
     def __init__(
         self,
@@ -134,10 +196,12 @@ class RankedItem(_message.Message):
         explanation: _explanation_pb2.Explanation | None = ...,
         title: _builtins.str = ...,
         url: _builtins.str = ...,
+        placements: _abc.Iterable[_builtins.str] | None = ...,
+        probability: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["explanation", b"explanation"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["article_id", b"article_id", "explanation", b"explanation", "score", b"score", "title", b"title", "url", b"url"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["article_id", b"article_id", "explanation", b"explanation", "placements", b"placements", "probability", b"probability", "score", b"score", "title", b"title", "url", b"url"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -47,7 +47,7 @@ class RankServiceServicer:
     """
 
     def Rank(self, request, context):
-        """Returns one page, best article first.
+        """Returns one page, in the order to show it.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

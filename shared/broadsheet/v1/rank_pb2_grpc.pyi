@@ -34,7 +34,7 @@ class RankServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> RankServiceAsyncStub: ...
     Rank: _grpc.UnaryUnaryMultiCallable[_rank_pb2.RankRequest, _rank_pb2.RankResponse]
-    """Returns one page, best article first."""
+    """Returns one page, in the order to show it."""
 
 @_typing.type_check_only
 class RankServiceAsyncStub(RankServiceStub):
@@ -42,7 +42,7 @@ class RankServiceAsyncStub(RankServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     Rank: _aio.UnaryUnaryMultiCallable[_rank_pb2.RankRequest, _rank_pb2.RankResponse]  # type: ignore[assignment]
-    """Returns one page, best article first."""
+    """Returns one page, in the order to show it."""
 
 class RankServiceServicer(metaclass=_abc_1.ABCMeta):
     """Makes a reader's feed. This is the service that gateways call."""
@@ -53,6 +53,6 @@ class RankServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _rank_pb2.RankRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_rank_pb2.RankResponse, _abc.Awaitable[_rank_pb2.RankResponse]]:
-        """Returns one page, best article first."""
+        """Returns one page, in the order to show it."""
 
 def add_RankServiceServicer_to_server(servicer: RankServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -3,6 +3,7 @@
 isort:skip_file
 """
 
+from broadsheet.v1 import catalog_pb2 as _catalog_pb2
 from broadsheet.v1 import scoring_pb2 as _scoring_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -29,6 +30,8 @@ class RetrieveRequest(_message.Message):
     FOLLOWED_KEYS_FIELD_NUMBER: _builtins.int
     MINIMUM_FIELD_NUMBER: _builtins.int
     WATERMARK_FIELD_NUMBER: _builtins.int
+    INTEREST_VECTORS_FIELD_NUMBER: _builtins.int
+    FILTER_FIELD_NUMBER: _builtins.int
     vector: _builtins.bytes
     """The feed head's user vector: float32[dimensions]."""
     excluded_keys: _builtins.bytes
@@ -39,9 +42,15 @@ class RetrieveRequest(_message.Message):
     """Topics whose latest articles are wanted, ascending: int64[topics]."""
     minimum: _builtins.int
     """The fewest candidates to return while that many are eligible."""
+    interest_vectors: _builtins.bytes
+    """Further vectors to search near: float32[interests, dimensions]."""
     @_builtins.property
     def watermark(self) -> _scoring_pb2.Watermark:
         """What the caller has seen."""
+
+    @_builtins.property
+    def filter(self) -> _catalog_pb2.Filter:
+        """Which articles may be returned."""
 
     def __init__(
         self,
@@ -52,10 +61,12 @@ class RetrieveRequest(_message.Message):
         followed_keys: _builtins.bytes = ...,
         minimum: _builtins.int = ...,
         watermark: _scoring_pb2.Watermark | None = ...,
+        interest_vectors: _builtins.bytes = ...,
+        filter: _catalog_pb2.Filter | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["watermark", b"watermark"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "watermark", b"watermark"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["excluded_keys", b"excluded_keys", "followed_keys", b"followed_keys", "minimum", b"minimum", "muted_keys", b"muted_keys", "vector", b"vector", "watermark", b"watermark"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["excluded_keys", b"excluded_keys", "filter", b"filter", "followed_keys", b"followed_keys", "interest_vectors", b"interest_vectors", "minimum", b"minimum", "muted_keys", b"muted_keys", "vector", b"vector", "watermark", b"watermark"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

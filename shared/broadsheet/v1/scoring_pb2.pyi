@@ -93,6 +93,7 @@ class ScoredInputs(_message.Message):
     FOLLOWED_KEYS_FIELD_NUMBER: _builtins.int
     COUNTS_FIELD_NUMBER: _builtins.int
     MEAN_COUNTS_FIELD_NUMBER: _builtins.int
+    PLACEMENTS_FIELD_NUMBER: _builtins.int
     head: Global___Head.ValueType
     """The head that scored."""
     history_keys: _builtins.bytes
@@ -109,6 +110,8 @@ class ScoredInputs(_message.Message):
     """The counts behind the signals, not rescaled: float32[articles, 3, half-lives]."""
     mean_counts: _builtins.bytes
     """The mean counts of the articles that had any: float32[3, half-lives]."""
+    placements: _builtins.bytes
+    """Each article's placements, a bit for each in the order in which RankedItem lists them: int64[articles]."""
     def __init__(
         self,
         *,
@@ -120,10 +123,11 @@ class ScoredInputs(_message.Message):
         followed_keys: _builtins.bytes = ...,
         counts: _builtins.bytes = ...,
         mean_counts: _builtins.bytes = ...,
+        placements: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["article_keys", b"article_keys", "counts", b"counts", "followed_keys", b"followed_keys", "head", b"head", "history_keys", b"history_keys", "mean_counts", b"mean_counts", "signals", b"signals", "topic_weights", b"topic_weights"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["article_keys", b"article_keys", "counts", b"counts", "followed_keys", b"followed_keys", "head", b"head", "history_keys", b"history_keys", "mean_counts", b"mean_counts", "placements", b"placements", "signals", b"signals", "topic_weights", b"topic_weights"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

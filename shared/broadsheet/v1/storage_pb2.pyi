@@ -31,19 +31,27 @@ class ArticleVectors(_message.Message):
 
     CONTENT_KEY_FIELD_NUMBER: _builtins.int
     VECTORS_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    TEXT_SCALE_FIELD_NUMBER: _builtins.int
     content_key: _builtins.int
     """The key of the text and topics that were encoded, which shows whether a correction has outdated it."""
     vectors: _builtins.bytes
     """The vectors: float32[heads, dimensions]."""
+    text: _builtins.bytes
+    """The sentence embedding: int8[text dimensions]. Format 1 lacks it; the encoder adds it."""
+    text_scale: _builtins.float
+    """The factor that brings `text` to unit length."""
     def __init__(
         self,
         *,
         content_key: _builtins.int = ...,
         vectors: _builtins.bytes = ...,
+        text: _builtins.bytes = ...,
+        text_scale: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["content_key", b"content_key", "vectors", b"vectors"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content_key", b"content_key", "text", b"text", "text_scale", b"text_scale", "vectors", b"vectors"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -81,7 +89,9 @@ Global___ArticleCounts: _TypeAlias = ArticleCounts  # noqa: Y015
 
 @_typing.final
 class Choice(_message.Message):
-    """On broadsheet.choices under "TOPIC KEY/USER": one reader's choice about one topic."""
+    """On broadsheet.choices under "choice/READER/TOPIC KEY", where READER is a hash of the id, or in format 1 under
+    "TOPIC KEY/USER": one reader's choice about one topic.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -104,6 +114,34 @@ class Choice(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Choice: _TypeAlias = Choice  # noqa: Y015
+
+@_typing.final
+class ErasureMark(_message.Message):
+    """On broadsheet.choices under "erased/KEYED HASH": all that is left of an erased reader. The hash's key is the
+    hexadecimal part of a record named "key/HEX".
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TIME_FIELD_NUMBER: _builtins.int
+    EVENT_DIGESTS_FIELD_NUMBER: _builtins.int
+    time: _builtins.float
+    """When, in Unix seconds. Whatever is dated earlier is dropped."""
+    event_digests: _builtins.bytes
+    """32 bits of a hash of each remembered event's id, by which one sent again without a time is known: int32[events]."""
+    def __init__(
+        self,
+        *,
+        time: _builtins.float = ...,
+        event_digests: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["event_digests", b"event_digests", "time", b"time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ErasureMark: _TypeAlias = ErasureMark  # noqa: Y015
 
 @_typing.final
 class DeadLetter(_message.Message):
@@ -154,6 +192,7 @@ class ServedPage(_message.Message):
     FIRST_POSITION_FIELD_NUMBER: _builtins.int
     INPUTS_FIELD_NUMBER: _builtins.int
     DEGRADED_FIELD_NUMBER: _builtins.int
+    PROBABILITIES_FIELD_NUMBER: _builtins.int
     rank_id: _builtins.str
     """The id that the response carried."""
     user_id: _builtins.str
@@ -182,6 +221,10 @@ class ServedPage(_message.Message):
     def degraded(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The services that the page did without."""
 
+    @_builtins.property
+    def probabilities(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """The chance that each article had of being on the page. Empty in format 1, where it was 1."""
+
     def __init__(
         self,
         *,
@@ -194,10 +237,11 @@ class ServedPage(_message.Message):
         first_position: _builtins.int = ...,
         inputs: _scoring_pb2.ScoredInputs | None = ...,
         degraded: _abc.Iterable[_builtins.str] | None = ...,
+        probabilities: _abc.Iterable[_builtins.float] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["inputs", b"inputs", "rank_time", b"rank_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["article_ids", b"article_ids", "bundle_id", b"bundle_id", "degraded", b"degraded", "first_position", b"first_position", "inputs", b"inputs", "rank_id", b"rank_id", "rank_time", b"rank_time", "scores", b"scores", "user_id", b"user_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["article_ids", b"article_ids", "bundle_id", b"bundle_id", "degraded", b"degraded", "first_position", b"first_position", "inputs", b"inputs", "probabilities", b"probabilities", "rank_id", b"rank_id", "rank_time", b"rank_time", "scores", b"scores", "user_id", b"user_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -217,6 +261,8 @@ class ReaderState(_message.Message):
     EVENT_KEYS_FIELD_NUMBER: _builtins.int
     EVENT_TIMES_FIELD_NUMBER: _builtins.int
     ERASE_TIME_FIELD_NUMBER: _builtins.int
+    ACCOUNT_ID_FIELD_NUMBER: _builtins.int
+    MERGE_TIME_FIELD_NUMBER: _builtins.int
     click_keys: _builtins.bytes
     """Their keys: int64[clicks]."""
     click_times: _builtins.bytes
@@ -230,7 +276,11 @@ class ReaderState(_message.Message):
     event_times: _builtins.bytes
     """When: float64[events]."""
     erase_time: _builtins.float
-    """When the reader was last erased, or 0. Events from before then are dropped."""
+    """When the reader was last reset, or 0. Events from before then are dropped."""
+    account_id: _builtins.str
+    """The account that this id was last merged into."""
+    merge_time: _builtins.float
+    """When. Events from before then are passed on to the account."""
     @_builtins.property
     def click_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The articles read."""
@@ -246,10 +296,12 @@ class ReaderState(_message.Message):
         event_keys: _builtins.bytes = ...,
         event_times: _builtins.bytes = ...,
         erase_time: _builtins.float = ...,
+        account_id: _builtins.str = ...,
+        merge_time: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["click_ids", b"click_ids", "click_keys", b"click_keys", "click_times", b"click_times", "erase_time", b"erase_time", "event_keys", b"event_keys", "event_times", b"event_times", "view_keys", b"view_keys", "view_times", b"view_times"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["account_id", b"account_id", "click_ids", b"click_ids", "click_keys", b"click_keys", "click_times", b"click_times", "erase_time", b"erase_time", "event_keys", b"event_keys", "event_times", b"event_times", "merge_time", b"merge_time", "view_keys", b"view_keys", "view_times", b"view_times"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

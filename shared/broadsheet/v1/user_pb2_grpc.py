@@ -50,6 +50,21 @@ class UserServiceStub:
                 request_serializer=broadsheet_dot_v1_dot_user__pb2.EraseUserRequest.SerializeToString,
                 response_deserializer=broadsheet_dot_v1_dot_user__pb2.EraseUserResponse.FromString,
                 _registered_method=True)
+        self.MergeUsers = channel.unary_unary(
+                '/broadsheet.v1.UserService/MergeUsers',
+                request_serializer=broadsheet_dot_v1_dot_user__pb2.MergeUsersRequest.SerializeToString,
+                response_deserializer=broadsheet_dot_v1_dot_user__pb2.MergeUsersResponse.FromString,
+                _registered_method=True)
+        self.ExportUser = channel.unary_unary(
+                '/broadsheet.v1.UserService/ExportUser',
+                request_serializer=broadsheet_dot_v1_dot_user__pb2.ExportUserRequest.SerializeToString,
+                response_deserializer=broadsheet_dot_v1_dot_user__pb2.ExportUserResponse.FromString,
+                _registered_method=True)
+        self.ResetUser = channel.unary_unary(
+                '/broadsheet.v1.UserService/ResetUser',
+                request_serializer=broadsheet_dot_v1_dot_user__pb2.ResetUserRequest.SerializeToString,
+                response_deserializer=broadsheet_dot_v1_dot_user__pb2.ResetUserResponse.FromString,
+                _registered_method=True)
 
 
 class UserServiceServicer:
@@ -71,7 +86,28 @@ class UserServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def EraseUser(self, request, context):
-        """Deletes the reader's history, follows and mutes.
+        """Deletes the reader and every id merged into it, so that no replay brings them back.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def MergeUsers(self, request, context):
+        """Moves an anonymous reader's history, follows and mutes to an account, at log-in.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ExportUser(self, request, context):
+        """Returns all that shapes the reader's feed.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ResetUser(self, request, context):
+        """Starts the reader's feed afresh. The logs of events and pages stay.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -94,6 +130,21 @@ def add_UserServiceServicer_to_server(servicer, server):
                     servicer.EraseUser,
                     request_deserializer=broadsheet_dot_v1_dot_user__pb2.EraseUserRequest.FromString,
                     response_serializer=broadsheet_dot_v1_dot_user__pb2.EraseUserResponse.SerializeToString,
+            ),
+            'MergeUsers': grpc.unary_unary_rpc_method_handler(
+                    servicer.MergeUsers,
+                    request_deserializer=broadsheet_dot_v1_dot_user__pb2.MergeUsersRequest.FromString,
+                    response_serializer=broadsheet_dot_v1_dot_user__pb2.MergeUsersResponse.SerializeToString,
+            ),
+            'ExportUser': grpc.unary_unary_rpc_method_handler(
+                    servicer.ExportUser,
+                    request_deserializer=broadsheet_dot_v1_dot_user__pb2.ExportUserRequest.FromString,
+                    response_serializer=broadsheet_dot_v1_dot_user__pb2.ExportUserResponse.SerializeToString,
+            ),
+            'ResetUser': grpc.unary_unary_rpc_method_handler(
+                    servicer.ResetUser,
+                    request_deserializer=broadsheet_dot_v1_dot_user__pb2.ResetUserRequest.FromString,
+                    response_serializer=broadsheet_dot_v1_dot_user__pb2.ResetUserResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -178,6 +229,87 @@ class UserService:
             '/broadsheet.v1.UserService/EraseUser',
             broadsheet_dot_v1_dot_user__pb2.EraseUserRequest.SerializeToString,
             broadsheet_dot_v1_dot_user__pb2.EraseUserResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def MergeUsers(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/broadsheet.v1.UserService/MergeUsers',
+            broadsheet_dot_v1_dot_user__pb2.MergeUsersRequest.SerializeToString,
+            broadsheet_dot_v1_dot_user__pb2.MergeUsersResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ExportUser(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/broadsheet.v1.UserService/ExportUser',
+            broadsheet_dot_v1_dot_user__pb2.ExportUserRequest.SerializeToString,
+            broadsheet_dot_v1_dot_user__pb2.ExportUserResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ResetUser(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/broadsheet.v1.UserService/ResetUser',
+            broadsheet_dot_v1_dot_user__pb2.ResetUserRequest.SerializeToString,
+            broadsheet_dot_v1_dot_user__pb2.ResetUserResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -38,7 +38,13 @@ class UserServiceStub:
     UpdateInterests: _grpc.UnaryUnaryMultiCallable[_user_pb2.UpdateInterestsRequest, _user_pb2.UpdateInterestsResponse]
     """Follows, mutes or resets topics. Topics that the request does not name stay as they are."""
     EraseUser: _grpc.UnaryUnaryMultiCallable[_user_pb2.EraseUserRequest, _user_pb2.EraseUserResponse]
-    """Deletes the reader's history, follows and mutes."""
+    """Deletes the reader and every id merged into it, so that no replay brings them back."""
+    MergeUsers: _grpc.UnaryUnaryMultiCallable[_user_pb2.MergeUsersRequest, _user_pb2.MergeUsersResponse]
+    """Moves an anonymous reader's history, follows and mutes to an account, at log-in."""
+    ExportUser: _grpc.UnaryUnaryMultiCallable[_user_pb2.ExportUserRequest, _user_pb2.ExportUserResponse]
+    """Returns all that shapes the reader's feed."""
+    ResetUser: _grpc.UnaryUnaryMultiCallable[_user_pb2.ResetUserRequest, _user_pb2.ResetUserResponse]
+    """Starts the reader's feed afresh. The logs of events and pages stay."""
 
 @_typing.type_check_only
 class UserServiceAsyncStub(UserServiceStub):
@@ -50,7 +56,13 @@ class UserServiceAsyncStub(UserServiceStub):
     UpdateInterests: _aio.UnaryUnaryMultiCallable[_user_pb2.UpdateInterestsRequest, _user_pb2.UpdateInterestsResponse]  # type: ignore[assignment]
     """Follows, mutes or resets topics. Topics that the request does not name stay as they are."""
     EraseUser: _aio.UnaryUnaryMultiCallable[_user_pb2.EraseUserRequest, _user_pb2.EraseUserResponse]  # type: ignore[assignment]
-    """Deletes the reader's history, follows and mutes."""
+    """Deletes the reader and every id merged into it, so that no replay brings them back."""
+    MergeUsers: _aio.UnaryUnaryMultiCallable[_user_pb2.MergeUsersRequest, _user_pb2.MergeUsersResponse]  # type: ignore[assignment]
+    """Moves an anonymous reader's history, follows and mutes to an account, at log-in."""
+    ExportUser: _aio.UnaryUnaryMultiCallable[_user_pb2.ExportUserRequest, _user_pb2.ExportUserResponse]  # type: ignore[assignment]
+    """Returns all that shapes the reader's feed."""
+    ResetUser: _aio.UnaryUnaryMultiCallable[_user_pb2.ResetUserRequest, _user_pb2.ResetUserResponse]  # type: ignore[assignment]
+    """Starts the reader's feed afresh. The logs of events and pages stay."""
 
 class UserServiceServicer(metaclass=_abc_1.ABCMeta):
     """Shows and edits what Broadsheet knows of one reader."""
@@ -77,6 +89,30 @@ class UserServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _user_pb2.EraseUserRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_user_pb2.EraseUserResponse, _abc.Awaitable[_user_pb2.EraseUserResponse]]:
-        """Deletes the reader's history, follows and mutes."""
+        """Deletes the reader and every id merged into it, so that no replay brings them back."""
+
+    @_abc_1.abstractmethod
+    def MergeUsers(
+        self,
+        request: _user_pb2.MergeUsersRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_user_pb2.MergeUsersResponse, _abc.Awaitable[_user_pb2.MergeUsersResponse]]:
+        """Moves an anonymous reader's history, follows and mutes to an account, at log-in."""
+
+    @_abc_1.abstractmethod
+    def ExportUser(
+        self,
+        request: _user_pb2.ExportUserRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_user_pb2.ExportUserResponse, _abc.Awaitable[_user_pb2.ExportUserResponse]]:
+        """Returns all that shapes the reader's feed."""
+
+    @_abc_1.abstractmethod
+    def ResetUser(
+        self,
+        request: _user_pb2.ResetUserRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_user_pb2.ResetUserResponse, _abc.Awaitable[_user_pb2.ResetUserResponse]]:
+        """Starts the reader's feed afresh. The logs of events and pages stay."""
 
 def add_UserServiceServicer_to_server(servicer: UserServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
