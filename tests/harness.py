@@ -18,6 +18,9 @@ from broadsheet.cli.node import FOLLOWS, running_node
 from broadsheet.client import Article, Client, click, impression
 from broadsheet.datasets.headlines import DESKS, TOWNS
 from broadsheet.settings import Settings
+from broadsheet.streams.embedded import EmbeddedStreams
+from broadsheet.streams.interface import SERVED
+from broadsheet.v1.storage_pb2 import ServedPage
 from deploy.local import cluster as local_cluster
 
 NOW = 1_800_000_000.0
@@ -61,6 +64,25 @@ def crowd(favourite, now=NOW, readers=40):
 
 def ids(page):
     return [item.article_id for item in page.items]
+
+
+def whole_feed(client, user_id, **request):
+    feed, token = [], ""
+    while True:
+        page = client.rank(user_id, page_token=token, **request)
+        feed += ids(page)
+        if not (token := page.next_page_token):
+            return feed
+
+
+def logged_pages(nodes):
+    async def read():
+        streams = EmbeddedStreams(nodes.settings["state"], 1e9, nodes.clock)
+        records = await read_all(await streams.open(SERVED))
+        await streams.close()
+        return [ServedPage.FromString(record.value) for record in records]
+
+    return nodes.portal.call(read)
 
 
 def broadsheet(*arguments, check=True):
@@ -123,7 +145,7 @@ class Nodes(ExitStack):
     def __init__(self, **settings):
         super().__init__()
         self.clock = Clock()
-        self.settings = {"port": 0, **settings}
+        self.settings = {"port": 0, "exploration": 0, **settings}
         self.portal = self.enter_context(start_blocking_portal())
 
     def start(self, *services, device="cpu", **settings):

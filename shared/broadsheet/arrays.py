@@ -50,6 +50,16 @@ def among(keys: Ints, ascending: Ints) -> Mask:
     return found
 
 
+def look_up(keys: Ints, ascending: Ints, values: Floats) -> Floats:
+    """The value of each key, in the keys' shape; 0 for one that `ascending` lacks."""
+    if not len(ascending):
+        return np.zeros(keys.shape, np.float32)
+    at = ascending.searchsorted(keys)
+    found: Floats = values.take(at, mode="clip")
+    found *= ascending.take(at, mode="clip") == keys
+    return found
+
+
 def distinct(values: Ints) -> Ints:
     """The values without repeats, in the order of their first appearance."""
     return np.array(list(dict.fromkeys(values.tolist())), np.int64)

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from broadsheet.errors import BroadsheetError, UnavailableError, check_format
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Outcome = TypeVar("Outcome")
 
@@ -29,7 +29,8 @@ class Database:
             [(version,)] = self._writer.execute("PRAGMA user_version")
             check_format(str(path), version, FORMAT_VERSION)
             self._writer.execute(f"PRAGMA synchronous = {'FULL' if synchronous else 'NORMAL'}")
-            if version == 0:
+            self._writer.execute("PRAGMA secure_delete = ON")
+            if version < FORMAT_VERSION:  # a schema only adds what is missing
                 self._writer.executescript(
                     "PRAGMA journal_mode = WAL; BEGIN IMMEDIATE;"
                     f"{schema}; PRAGMA user_version = {FORMAT_VERSION}; COMMIT"
@@ -49,10 +50,19 @@ class Database:
         """Runs `change` as one transaction."""
         return await asyncio.get_running_loop().run_in_executor(self._thread, self._transact, change)
 
+    async def scrub(self) -> None:
+        """Empties the write-ahead log, which holds copies of deleted rows."""
+        await asyncio.wrap_future(self._thread.submit(self._checkpoint))
+
     def close(self) -> None:
         self._thread.shutdown()
         self._reader.close()
         self._writer.close()
+
+    def _checkpoint(self) -> None:
+        [(busy, _, _)] = self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        if busy:
+            raise UnavailableError(f"{self._path.name} cannot be scrubbed while another program reads it")
 
     def _transact(self, change: Callable[[sqlite3.Connection], Outcome]) -> Outcome:
         try:

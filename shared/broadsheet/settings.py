@@ -6,13 +6,22 @@ import tomllib
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, FilePath, SecretStr, ValidationError, model_validator
+from pydantic import BaseModel, Field, FilePath, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
 
 from broadsheet.errors import BroadsheetError
 
 
-class Settings(BaseSettings):
+class PageSettings(BaseModel):
+    """How pages are composed. Evaluation measures these defaults."""
+
+    diversity: float = Field(default=0.5, ge=0, le=1)
+    topic_cap: float = Field(default=0.6, gt=0, le=1)
+    source_cap: float = Field(default=0.6, gt=0, le=1)
+    exploration: float = Field(default=0.02, ge=0, le=0.5)
+
+
+class Settings(BaseSettings, PageSettings):
     model_config = SettingsConfigDict(env_prefix="BROADSHEET_", frozen=True, extra="forbid")
 
     bundle: Path

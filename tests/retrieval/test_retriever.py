@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from broadsheet.arrays import largest
-from broadsheet.catalog.shelves import Sieve
+from broadsheet.catalog.sieve import Sieve
 from broadsheet.catalog.table import Catalog
 from broadsheet.client import Article
 from broadsheet.retrieval.index import EXACT_BELOW, VectorIndex

@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import grpc
 import pytest
 from google.protobuf.timestamp_pb2 import Timestamp
@@ -5,7 +7,7 @@ from google.rpc.error_details_pb2 import BadRequest
 from grpc_status import rpc_status
 
 from broadsheet import limits
-from broadsheet.client import Article, Event, click, impression
+from broadsheet.client import Article, Event, Rule, click, impression
 from tests.harness import NOW, Nodes, at
 
 GOOD_ARTICLE, GOOD_EVENT = Article(id="good", title="Good"), click("ann", "film-0")
@@ -21,6 +23,10 @@ def record(event):
     return lambda client: client.record_events([GOOD_EVENT, event])
 
 
+def ruled(**fields):
+    return lambda client: client.set_rule(Rule(**fields), editor="eve")
+
+
 CASES = [
     ("page_size", lambda client: client.rank("ann", page_size=-1)),
     ("page_size", lambda client: client.rank("ann", page_size=limits.PAGE_SIZE + 1)),
@@ -30,6 +36,22 @@ CASES = [
     ("candidate_ids[1]", lambda client: client.rank("ann", candidate_ids=["film-0", ""])),
     ("candidate_ids", lambda client: client.rank("ann", candidate_ids=["x"] * (limits.CANDIDATES + 1))),
     ("exclude_ids", lambda client: client.rank("ann", exclude_ids=["x"] * (limits.EXCLUDED + 1))),
+    ("diversity", lambda client: client.rank("ann", diversity=float("nan"))),
+    ("related_to", lambda client: client.rank(related_to="nowhere")),
+    ("order", lambda client: client.rank(related_to="film-0", order="latest")),
+    ("filter.sections[1]", lambda client: client.rank(sections=["sport", " "])),
+    ("filter.max_age", lambda client: client.rank(max_age=timedelta(0))),
+    ("editor", lambda client: client.set_rule(Rule(topic="film", block=True), editor="")),
+    ("rule.target", ruled(block=True)),
+    ("rule.action", ruled(topic="film", block=False)),
+    ("rule.topic", ruled(topic="film", pin=1)),
+    ("rule.pin", ruled(article_id="film-0", pin=0)),
+    ("rule.boost", ruled(topic="film", boost=float("inf"))),
+    ("rule.expire_time", ruled(topic="film", block=True, expire_time=at(NOW))),
+    ("page_token", lambda client: client.list_rule_changes(page_token="7")),
+    ("anonymous_id", lambda client: client.merge_users("ann", "ann")),
+    ("events[1].merge", record(Event(user_id="ann", merge={"account_id": "bob"}))),
+    ("articles[1].regions[0]", upsert(regions=[""])),
     ("articles", lambda client: client.upsert_articles([GOOD_ARTICLE] * (limits.ARTICLES_PER_BATCH + 1))),
     ("articles[1].id", upsert(id="")),
     ("articles[1].title", upsert(title=" ")),
@@ -69,6 +91,7 @@ def test_a_malformed_request_is_refused_whole_naming_the_field(ranking, field, c
     assert detail.field_violations[0].field == field
     assert ranking.client.get_user("ann").ByteSize() == 0
     assert not ranking.client.rank(candidate_ids=["good"]).items
+    assert not ranking.client.list_rule_changes().changes
 
 
 def test_bytes_that_are_no_request_are_an_invalid_argument(ranking):

@@ -158,7 +158,7 @@ def test_a_bot_counts_as_one_reader_and_cannot_make_an_article_trend(client):
 
 def test_the_starter_bundle_makes_a_sensible_personal_feed(nodes, starter):
     client = nodes.start(bundle=starter).stocked()
-    assert all(name.endswith("-0") for name in ids(client.rank("ann")))
+    assert all(name.endswith("-0") for name in ids(client.rank("ann", diversity=0)))
     client.record_events(crowd("health-6"))
     assert ids(client.rank("ann"))[0] == "health-6"
     client.record_events([click("ann", "space-6")])

@@ -13,17 +13,18 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoRe
 from broadsheet.bundle.scorer import Scorer
 from broadsheet.client import Article, AsyncClient, Client, click
 from broadsheet.rpc.lobby import MAX_CALLS
-from broadsheet.streams.embedded import EmbeddedCursor, EmbeddedStreams
-from broadsheet.streams.interface import SERVED
+from broadsheet.streams.embedded import EmbeddedCursor
 from broadsheet.v1.rank_pb2 import RankRequest
 from broadsheet.v1.rank_pb2_grpc import RankServiceStub
-from broadsheet.v1.storage_pb2 import ServedPage
-from tests.harness import NOW, at, crowd, eventually, ids
+from tests.harness import NOW, at, crowd, eventually, ids, logged_pages
 
 
 def test_four_servers_give_the_answers_of_one(nodes, tmp_path):
     answers = []
-    for node in (nodes.start(), nodes.start_apart(state=tmp_path / "apart")["ranking"]):
+    for node in (
+        nodes.start(exploration=0.2),
+        nodes.start_apart(state=tmp_path / "apart", exploration=0.2)["ranking"],
+    ):
         client = node.stocked()
         client.record_events([*crowd("health-6"), click("ann", "space-6"), click("ann", "film-2")])
         client.update_interests("ann", follow="music", mute="food")
@@ -41,7 +42,7 @@ def test_every_service_is_listed_by_reflection_and_reports_healthy(nodes):
     with grpc.insecure_channel(nodes.start().address) as channel:
         database = ProtoReflectionDescriptorDatabase(channel)
         names = [name for name in database.get_services() if name.startswith("broadsheet.v1.")]
-        assert len(names) == 7
+        assert len(names) == 8
         for name in ["", *names]:
             health = health_pb2_grpc.HealthStub(channel).Check(
                 health_pb2.HealthCheckRequest(service=name), timeout=5
@@ -91,14 +92,7 @@ def test_every_served_page_is_logged_under_its_rank_id(nodes):
     first = client.rank("ann")
     pages = [first, client.rank("ann", page_token=first.next_page_token), client.rank()]
     node.stop()
-
-    async def read():
-        streams = EmbeddedStreams(nodes.settings["state"], 1e9, nodes.clock)
-        records = await (await (await streams.open(SERVED)).cursor()).poll()
-        await streams.close()
-        return [ServedPage.FromString(record.value) for record in records]
-
-    logged = nodes.portal.call(read)
+    logged = logged_pages(nodes)
     assert [(page.rank_id, list(page.article_ids)) for page in logged] == [
         (page.rank_id, ids(page)) for page in pages
     ]

@@ -25,5 +25,5 @@ def run(folder: Path, data: Path, out: Path, split: str | None, requested_device
     metrics = write_results(out, evaluate(bundle, log, device), log.splits[-1], manifest)
     for name, value in metrics.items():
         if "/" not in name:
-            print(f"{name:<16}{value:,}" if name == "impressions" else f"{name:<16}{value:.4f}")
+            print(f"{name:<18}{value:,}" if name == "impressions" else f"{name:<18}{value:.4f}")
     print(f"Wrote metrics.json, prediction.txt and report.html to {out}")

@@ -9,6 +9,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from broadsheet.cli import readers, rules
+from broadsheet.cli.options import DEFAULT_ADDRESS, Address
 from broadsheet.errors import BroadsheetError
 
 app = typer.Typer(
@@ -18,6 +20,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.add_typer(rules.app, name="rules")
+app.add_typer(readers.app, name="reader")
 
 _TRAIN_MODULES = {"torch", "transformers", "onnx", "onnxscript"}
 
@@ -60,8 +64,7 @@ def train(
     device: DeviceOption = DeviceChoice.auto,
 ) -> None:
     """Train a model on a click log and write it as a bundle."""
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise BroadsheetError(f"{out} exists already; a bundle is never overwritten, so choose a new folder")
+    _check_unused(out, "a bundle")
     from broadsheet.cli.train import run
 
     run(data, out, text_model, epochs, seed, device)
@@ -132,7 +135,7 @@ def serve(
 @app.command()
 def replay(
     data: Data,
-    address: Annotated[str, Option(help="The server's HOST:PORT.")] = "127.0.0.1:50051",
+    address: Address = DEFAULT_ADDRESS,
     split: Split = None,
 ) -> None:
     """Send a log's articles and events to a server, shifted so that the log ends now."""
@@ -149,6 +152,29 @@ def demo(
     from broadsheet.cli.demo import run
 
     run(data)
+
+
+@app.command()
+def export(
+    out: Annotated[Path, Option(help="The folder to make, for events.jsonl and pages.jsonl.")],
+    user: Annotated[str | None, Option(help="Only this reader, with the ids merged into it.")] = None,
+    state: Annotated[
+        Path | None, Option(help="The server's state folder. [default: broadsheet-state]")
+    ] = None,
+    kafka: Annotated[str | None, Option(help="Or the cluster's brokers: HOST:PORT,...")] = None,
+    config: Annotated[Path | None, Option(help="A TOML file of settings.")] = None,
+) -> None:
+    """Write the logged events and served pages as JSON Lines, without erased readers."""
+    _check_unused(out, "an export")
+    from broadsheet.cli.export import run
+    from broadsheet.settings import load_settings
+
+    run(load_settings(config, bundle=Path(), state=state, kafka=kafka), out, user)
+
+
+def _check_unused(out: Path, what: str) -> None:
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise BroadsheetError(f"{out} exists already; {what} is never overwritten, so choose a new folder")
 
 
 def main() -> None:

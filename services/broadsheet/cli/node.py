@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Callable, Collection, Coroutine
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from random import Random
 from typing import Any
 
 import grpc
@@ -15,9 +16,12 @@ from broadsheet.cli.backends import open_store, open_streams
 from broadsheet.client.channel import OPTIONS, target
 from broadsheet.encoder.articles import CatalogServicer
 from broadsheet.encoder.consumer import Consumer, EventStreams
+from broadsheet.encoder.editors import EditorServicer
+from broadsheet.encoder.encoding import EncoderServicer
+from broadsheet.encoder.erasing import Eraser
 from broadsheet.encoder.recording import EventServicer
 from broadsheet.encoder.store import UserStore
-from broadsheet.encoder.users import EncoderServicer, UserServicer
+from broadsheet.encoder.users import UserServicer
 from broadsheet.errors import BroadsheetError, UnavailableError
 from broadsheet.explanation.servicer import ExplanationServicer
 from broadsheet.ranking.peers import Peer, Peers
@@ -32,6 +36,7 @@ from broadsheet.settings import Settings
 from broadsheet.streams.interface import CATALOG, CHOICES, COUNTS, DEAD_LETTERS, EVENTS, SERVED, Streams
 from broadsheet.v1 import (
     catalog_pb2,
+    editor_pb2,
     encoder_pb2,
     event_pb2,
     explanation_pb2,
@@ -132,20 +137,25 @@ class _Node:
         )
         self._spawn(consumer.run())
         await consumer.catch_up()
-        self._spawn(self._keep_trimming(catalog))
-        events, encoder = (
-            EventServicer(streams.events, consumer),
-            EncoderServicer(self._bundle, store, self._replica),
-        )
+        events = EventServicer(streams.events, consumer, self._replica.choices.erasures)
+        logs = streams.events, streams.dead_letters, await self._streams.open(SERVED)
+        eraser = Eraser(store, self._replica, events, logs, self._clock)
+        self._spawn(self._keep_trimming(catalog, eraser))
+        encoder = EncoderServicer(self._bundle, store, self._replica)
+        self.server.add(_service(editor_pb2.DESCRIPTOR), EditorServicer(self._replica, self._clock))
         self.server.add(_service(catalog_pb2.DESCRIPTOR), catalog)
         self.server.add(_service(event_pb2.DESCRIPTOR), events)
-        self.server.add(_service(user_pb2.DESCRIPTOR), UserServicer(store, self._replica, events))
+        self.server.add(_service(user_pb2.DESCRIPTOR), UserServicer(store, self._replica, events, eraser))
         self.server.add(_service(encoder_pb2.DESCRIPTOR), encoder)
         self._local["encoder"] = encoder.encode_user
 
-    async def _keep_trimming(self, catalog: CatalogServicer) -> None:
+    async def _keep_trimming(self, catalog: CatalogServicer, eraser: Eraser) -> None:
+        swept = False
         while True:
             with suppress(UnavailableError):
+                if not swept:
+                    await eraser.sweep()
+                    swept = True
                 await self._streams.trim()
                 await catalog.tidy()
             await asyncio.sleep(_TRIM_SECONDS)
@@ -163,10 +173,14 @@ class _Node:
             name: Peer(name, self._local.get(name) or self._connect(name, file.DESCRIPTOR))
             for name, file in files.items()
         }
-        self._served = ServedLog(await self._streams.open(SERVED))
+        self._served = ServedLog(await self._streams.open(SERVED), self._replica.choices.erasures)
         self._spawn(self._served.run())
-        ranker = Ranker(self._bundle, self._device, self._replica, Peers(**peers), self._clock)
-        self.server.add(_service(rank_pb2.DESCRIPTOR), RankServicer(ranker, self._replica, self._served))
+        ranker = Ranker(
+            self._bundle, self._device, self._replica, Peers(**peers), self._settings, self._clock, Random()
+        )
+        self.server.add(
+            _service(rank_pb2.DESCRIPTOR), RankServicer(ranker, self._replica, self._served, self._clock)
+        )
 
     def _connect(self, name: str, file: FileDescriptor) -> Any:
         if not (address := getattr(self._settings, f"{name}_address")):
@@ -175,6 +189,6 @@ class _Node:
         channel.get_state(try_to_connect=True)
         self._resources.push_async_callback(channel.close, None)
         if name == "encoder":
-            for public in (catalog_pb2, event_pb2, user_pb2):
+            for public in (catalog_pb2, editor_pb2, event_pb2, user_pb2):
                 self.server.forward(_service(public.DESCRIPTOR), channel)
         return remote(channel, _service(file).methods[0])

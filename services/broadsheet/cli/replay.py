@@ -6,14 +6,13 @@ from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
-import grpc
 import polars as pl
 
+from broadsheet.cli.connection import connected
 from broadsheet.client import Client
 from broadsheet.datasets.layout import read_through
 from broadsheet.datasets.log import ClickLog
 from broadsheet.datasets.messages import log_events
-from broadsheet.errors import BroadsheetError
 from broadsheet.progress import track
 
 Message = TypeVar("Message")
@@ -24,11 +23,8 @@ _EVENTS_PER_CALL = 2_000
 
 def run(data: Path, address: str, split: str | None) -> None:
     log = read_through(data, split)
-    with Client(address) as client:
-        try:
-            events = send_log(log, client, logged_only=False)
-        except grpc.RpcError as error:
-            raise BroadsheetError(f"{address} answered {error.code().name}: {error.details()}") from error
+    with connected(address) as client:
+        events = send_log(log, client, logged_only=False)
     print(f"Sent {len(log.articles):,} articles and {events:,} events to {address}")
 
 

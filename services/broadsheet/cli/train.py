@@ -7,8 +7,8 @@ import torch  # before ONNX Runtime and Faiss, so that all three use torch's CUD
 from broadsheet.bundle.manifest import Bundle
 from broadsheet.bundle.runtime import choose_device, cuda_obstacle
 from broadsheet.datasets.layout import read_training
+from broadsheet.folders import new_folder
 from broadsheet.progress import console
-from broadsheet.training.export import new_folder
 from broadsheet.training.loop import Schedule
 from broadsheet.training.recipe import train
 from broadsheet.training.starter import write_starter

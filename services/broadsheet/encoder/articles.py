@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 
 from broadsheet import limits
-from broadsheet.arrays import Floats, key_of
+from broadsheet.arrays import key_of
 from broadsheet.bundle.manifest import TEXT_GRAPH, TOKENIZER, Bundle
 from broadsheet.bundle.runtime import Device
 from broadsheet.bundle.text import TextEncoder, article_text
@@ -16,7 +16,9 @@ from broadsheet.bundle.towers import ArticleTower, content_key
 from broadsheet.catalog.checks import check_article
 from broadsheet.catalog.records import (
     FORMAT_ENTRY,
+    FORMAT_VERSION,
     article_entry,
+    pack_vectors,
     removal_entries,
     vectors_entry,
     withdrawal_entry,
@@ -27,6 +29,7 @@ from broadsheet.rpc.checks import check_count, check_names
 from broadsheet.streams.interface import CATALOG, Entry
 from broadsheet.v1 import catalog_pb2 as messages
 from broadsheet.v1.catalog_pb2 import Article
+from broadsheet.v1.storage_pb2 import ArticleVectors
 
 _EXPIRED_KEPT = 90 * 86_400.0  # so long, a click on an expired article still shapes its reader's feed
 _OTHER_VECTORS_KEPT = 86_400.0  # time to finish a change of bundle, or to go back
@@ -60,7 +63,7 @@ class CatalogServicer:
                 article.publish_time.FromMicroseconds(now)
                 if known.id:
                     article.publish_time.CopyFrom(known.publish_time)
-            if article != known or self._lacks_vectors(article):
+            if article != known or self._catalog.content_keys[row] != content_key(article):
                 changed.append(article)
         # Vectors go first, so that an article is never served with the vectors of its earlier text.
         await self._follower.append([*await self._vector_entries(changed), *map(article_entry, changed)])
@@ -80,17 +83,26 @@ class CatalogServicer:
 
     async def backfill(self) -> None:
         """Encodes the articles that this bundle has no vectors for, as after a change of bundle."""
-        if not self._follower.position:
+        if self._catalog.format_version < FORMAT_VERSION:
             await self._follower.append([FORMAT_ENTRY])
-        await self._encode_and_store([a for a in self._catalog.articles if a.id and self._lacks_vectors(a)])
+        catalog = self._catalog
+        await self._encode_and_store(
+            [
+                row
+                for row, a in enumerate(catalog.articles)
+                if a.id and catalog.content_keys[row] != content_key(a)
+            ]
+        )
 
     async def tidy(self) -> None:
-        """Encodes what a replica on another bundle has added. Deletes long-expired articles, and other
-        bundles' vectors once no replica seems to use them."""
+        """Encodes what a replica on another bundle has added, and what format 1 stored without its
+        embedding. Deletes long-expired articles, and other bundles' vectors once they seem unused."""
         catalog, now = self._catalog, self._clock()
         await self._follower.reach_end()
-        unencoded = np.flatnonzero((catalog.content_keys == 0) & (catalog.publish_times < np.inf))
-        await self._encode_and_store([catalog.articles[row] for row in unencoded])
+        unencoded = (catalog.content_keys == 0) | (catalog.text_scales == 0)
+        await self._encode_and_store(
+            np.flatnonzero(unencoded & (catalog.publish_times < np.inf))[::-1].tolist()
+        )
         expired = np.flatnonzero(catalog.expire_times < now - _EXPIRED_KEPT)[:_PRUNED_AT_ONCE]
         entries = [
             entry
@@ -101,30 +113,36 @@ class CatalogServicer:
             entries += [(key, None) for key in islice(catalog.other_vectors, _PRUNED_AT_ONCE)]
         await self._follower.append(entries)
 
-    async def _encode_and_store(self, articles: Sequence[Article]) -> None:
-        if articles:
-            for start in track(range(0, len(articles), 4 * _CHUNK), f"Encoding {len(articles):,} articles"):
-                await self._follower.append(await self._vector_entries(articles[start : start + 4 * _CHUNK]))
+    async def _encode_and_store(self, rows: Sequence[int]) -> None:
+        known = self._catalog.articles
+        for start in track(range(0, len(rows), _CHUNK), f"Encoding {len(rows):,} articles") if rows else ():
+            articles = {row: known[row] for row in rows[start : start + _CHUNK] if known[row].id}
+            entries = zip(articles, await self._vector_entries(list(articles.values())), strict=True)
+            # A correction may have come meanwhile, with vectors of its own.
+            await self._follower.append([entry for row, entry in entries if known[row] is articles[row]])
 
     async def _set_withdrawn(self, ids: Sequence[str], withdrawn: bool) -> None:
         check_names("ids", ids, limits.ARTICLES_PER_BATCH)
         await self._follower.append([withdrawal_entry(article_id, withdrawn) for article_id in ids])
 
-    def _lacks_vectors(self, article: Article) -> bool:
-        return bool(
-            self._catalog.content_keys[self._catalog.row_of(key_of(article.id))] != content_key(article)
-        )
+    def _known_vectors(self, article: Article) -> ArticleVectors | None:
+        catalog, row = self._catalog, self._catalog.row_of(key_of(article.id))
+        if catalog.content_keys[row] != (key := content_key(article)) or not catalog.text_scales[row]:
+            return None
+        return pack_vectors(catalog.vectors[row], catalog.texts[row].astype(np.float32), key)
 
     async def _vector_entries(self, articles: Sequence[Article]) -> list[Entry]:
         """Known vectors are written again too, lest a concurrent correction leave its own in their place."""
-        catalog, loop = self._catalog, asyncio.get_running_loop()
-        vectors = {a.id: catalog.vectors[catalog.row_of(key_of(a.id))].copy() for a in articles}
-        new = sorted(filter(self._lacks_vectors, articles), key=lambda article: len(article_text(article)))
+        vectors = {a.id: known for a in articles if (known := self._known_vectors(a)) is not None}
+        new = sorted((a for a in articles if a.id not in vectors), key=lambda a: len(article_text(a)))
         for start in range(0, len(new), _CHUNK):
             chunk = new[start : start + _CHUNK]
-            encoded = await loop.run_in_executor(self._thread, self._encode, chunk)
+            encoded = await asyncio.get_running_loop().run_in_executor(self._thread, self._encode, chunk)
             vectors.update(zip((article.id for article in chunk), encoded, strict=True))
-        return [vectors_entry(self._replica.bundle_id, a.id, vectors[a.id], content_key(a)) for a in articles]
+        return [vectors_entry(self._replica.bundle_id, a.id, vectors[a.id]) for a in articles]
 
-    def _encode(self, articles: Sequence[Article]) -> Floats:
-        return self._tower(articles, self._text.encode([article_text(article) for article in articles]))
+    def _encode(self, articles: Sequence[Article]) -> list[ArticleVectors]:
+        embeddings = self._text.encode([article_text(article) for article in articles])
+        return list(
+            map(pack_vectors, self._tower(articles, embeddings), embeddings, map(content_key, articles))
+        )

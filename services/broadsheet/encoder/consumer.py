@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from math import ceil
 
 from broadsheet import counters
-from broadsheet.encoder.events import Arrival, apply_events, event_entry, read_event
+from broadsheet.encoder.effects import Arrival, apply_events
+from broadsheet.encoder.events import event_entry, is_erased, read_event
 from broadsheet.encoder.ledger import Changes, Ledger, is_total
-from broadsheet.encoder.store import Commit, FencedError, UserStore, reader_name
+from broadsheet.encoder.store import Commit, FencedError, UserStore
 from broadsheet.errors import InvalidArgumentError, UnavailableError
-from broadsheet.readers.reader import Reader
+from broadsheet.readers.names import reader_name
 from broadsheet.replica import Replica
 from broadsheet.signals.traffic import LAG
 from broadsheet.streams.follower import RETRY_SECONDS, Progress
@@ -68,6 +69,7 @@ class Consumer:
         self._cursor = cursor
         self._store = store
         self._replica = replica
+        self._erasures = replica.choices.erasures
         self._clock = clock
         self._partitions: dict[int, _Partition] = {}
         self._visible: Positions = {}
@@ -178,8 +180,11 @@ class Consumer:
         if arrivals := await self._sort_out(number, records):
             users = list({arrival.event.user_id for arrival in arrivals})
             names = [reader_name(user) for user in users]
-            readers = dict(zip(users, map(Reader.from_bytes, await self._store.readers(names)), strict=True))
-            tallies = apply_events(readers, arrivals)
+            stored = map(self._erasures.reader, names, await self._store.readers(names))
+            readers = dict(zip(users, stored, strict=True))
+            tallies, passed_on = apply_events(readers, arrivals)
+            if passed_on := [event for event in passed_on if not is_erased(event, self._erasures)]:
+                await self._streams.events.append(list(map(event_entry, passed_on)))
             commit.readers = {name: readers[user].to_bytes() for name, user in zip(names, users, strict=True)}
             commit.ledger = partition.ledger.add(tallies)
             partition.overdue |= bool((tallies["time"] <= now - LAG).any())
@@ -212,6 +217,8 @@ class Consumer:
                 value = (record.value or b"")[:_DEAD_LETTER_BYTES]
                 letter = DeadLetter(reason=str(error), partition=number, offset=record.offset, value=value)
                 dead.append((record.key[:_DEAD_LETTER_BYTES], letter.SerializeToString()))
+                continue
+            if is_erased(event, self._erasures):
                 continue
             # A producer may partition otherwise, but only one partition's owner may change a reader.
             if self._streams.events.partition_of(event.user_id.encode()) == number:

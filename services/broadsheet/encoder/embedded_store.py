@@ -1,9 +1,10 @@
 """User state on one machine: a SQLite file that one encoder at a time may hold."""
 
+import asyncio
 import fcntl
 import sqlite3
 import uuid
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 
 from broadsheet.database import Database
@@ -20,6 +21,13 @@ CREATE TABLE IF NOT EXISTS ledger (
 ) WITHOUT ROWID"""
 
 
+def _put_readers(db: sqlite3.Connection, readers: dict[str, bytes]) -> None:
+    db.executemany("INSERT OR REPLACE INTO readers VALUES (?, ?)", [row for row in readers.items() if row[1]])
+    db.executemany(
+        "DELETE FROM readers WHERE name = ?", [(name,) for name, state in readers.items() if not state]
+    )
+
+
 class EmbeddedStore:
     def __init__(self, folder: Path) -> None:
         self._lock = (folder / "lock").open("w")
@@ -34,6 +42,22 @@ class EmbeddedStore:
     async def readers(self, names: Sequence[str]) -> list[bytes | None]:
         found = (self._database.read("SELECT state FROM readers WHERE name = ?", name) for name in names)
         return [rows[0][0] if rows else None for rows in found]
+
+    async def names(self) -> AsyncIterator[list[str]]:
+        names, following = [""], "SELECT name FROM readers WHERE name > ? ORDER BY name LIMIT 500"
+        while names := [name for (name,) in self._database.read(following, names[-1])]:
+            yield names
+            await asyncio.sleep(0)
+
+    async def swap(self, name: str, old: bytes, new: bytes) -> None:
+        def replace(db: sqlite3.Connection) -> None:
+            if db.execute("SELECT 1 FROM readers WHERE name = ? AND state = ?", (name, old)).fetchall():
+                _put_readers(db, {name: new})
+
+        await self._database.write(replace)
+
+    async def scrub(self) -> None:
+        await self._database.scrub()
 
     async def claim(self, partition: int) -> Claim:
         token = uuid.uuid4().hex
@@ -54,7 +78,7 @@ class EmbeddedStore:
             advance = "UPDATE partitions SET token = ?, position = ? WHERE number = ? AND token = ?"
             if not db.execute(advance, (next_token, commit.offset, partition, token)).rowcount:
                 raise FencedError
-            db.executemany("INSERT OR REPLACE INTO readers VALUES (?, ?)", commit.readers.items())
+            _put_readers(db, commit.readers)
             for name, value in commit.ledger.items():
                 if value is None:
                     db.execute("DELETE FROM ledger WHERE number = ? AND name = ?", (partition, name))

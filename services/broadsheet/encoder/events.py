@@ -1,26 +1,18 @@
-"""What makes an event valid, and what it does to its reader."""
+"""What makes an event valid."""
 
 import math
-from collections.abc import Iterable, Mapping
-from typing import NamedTuple
 
-import numpy as np
 from google.protobuf.message import DecodeError
 
 from broadsheet import limits
-from broadsheet.arrays import key_of, keys_of
+from broadsheet.arrays import key_of
 from broadsheet.catalog.table import seconds
-from broadsheet.encoder.ledger import TALLY, Tallies
 from broadsheet.errors import InvalidArgumentError
-from broadsheet.readers.reader import Reader
-from broadsheet.rpc.checks import check_length, check_names, check_required, check_time
+from broadsheet.readers.erasures import Erasures
+from broadsheet.readers.reader import CLICKS_KEPT, VIEWS_KEPT
+from broadsheet.rpc.checks import check_count, check_length, check_names, check_required, check_time
 from broadsheet.streams.interface import Entry, Record
-from broadsheet.v1.event_pb2 import Event
-
-
-class Arrival(NamedTuple):
-    event: Event  # with its id and time filled in
-    offset: int
+from broadsheet.v1.event_pb2 import Event, Inheritance
 
 
 def check_event(field: str, event: Event) -> None:
@@ -38,8 +30,20 @@ def check_event(field: str, event: Event) -> None:
             if not ids:
                 raise InvalidArgumentError(f"{field}.impression.article_ids", "must not be empty")
             check_names(f"{field}.impression.article_ids", ids, limits.ARTICLES_PER_IMPRESSION)
+        case "merge":
+            check_required(f"{field}.merge.account_id", event.merge.account_id)
+        case "inheritance":
+            _check_inheritance(f"{field}.inheritance", event.inheritance)
         case None:
             raise InvalidArgumentError(f"{field}.kind", "must be a click or an impression")
+
+
+def _check_inheritance(field: str, history: Inheritance) -> None:
+    check_names(f"{field}.click_ids", history.click_ids, CLICKS_KEPT)
+    check_count(f"{field}.view_keys", history.view_keys, VIEWS_KEPT)
+    for things, times in ((history.click_ids, history.click_times), (history.view_keys, history.view_times)):
+        if len(things) != len(times) or not all(map(math.isfinite, times)):
+            raise InvalidArgumentError(field, "must have one finite time for each click and view")
 
 
 def event_entry(event: Event) -> Entry:
@@ -64,27 +68,9 @@ def read_event(record: Record) -> Event:
     return event
 
 
-def apply_events(readers: Mapping[str, Reader], arrivals: Iterable[Arrival]) -> Tallies:
-    """Updates the readers, and returns what the events add to the counts."""
-    tallies: list[tuple[int, int, float, int]] = []
-    for event, offset in arrivals:
-        reader, time, event_key = readers[event.user_id], seconds(event.event_time), keys_of([event.id])
-        kind = event.WhichOneof("kind")
-        if time < reader.erase_time or (reader.events.keys == event_key).any():
-            continue
-        if kind == "erasure":
-            reader.erase(time)
-            reader.events.insert(event_key, time)
-            continue
-        # An event from before the reader's memory could be a duplicate. A click can join the history
-        # even so, because each article stands there once.
-        surely_new = reader.events.remembers(time)
-        reader.events.insert(event_key, time)
-        if kind == "click":
-            key = key_of(event.click.article_id)
-            if reader.click(event.click.article_id, key, time) and surely_new and not event.click.imported:
-                tallies.append((key, 0, time, offset))
-        elif surely_new:
-            keys = keys_of(event.impression.article_ids)
-            tallies += [(key, len(keys), time, offset) for key in reader.view(keys, time).tolist()]
-    return np.array(tallies, TALLY)
+def is_erased(event: Event, erasures: Erasures) -> bool:
+    """Whether the event is from before its reader's erasure."""
+    if not erasures or event.HasField("erasure"):
+        return False
+    time = seconds(event.event_time) if event.HasField("event_time") else math.inf
+    return erasures.covers(event.user_id, time, event.id)

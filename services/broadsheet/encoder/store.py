@@ -1,14 +1,8 @@
 """What the encoder needs of user state, whatever stores it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from hashlib import blake2b
 from typing import Protocol
-
-
-def reader_name(user_id: str) -> str:
-    """What a reader is stored under. It is a hash, so that the mark of an erasure does not keep the id."""
-    return blake2b(user_id.encode(), digest_size=16).hexdigest()
 
 
 class FencedError(Exception):
@@ -26,7 +20,7 @@ class Claim:
 
 @dataclass
 class Commit:
-    """The effects of the events before `offset`. A ledger value of None deletes."""
+    """The effects of the events before `offset`. An empty reader, or a ledger value of None, deletes."""
 
     offset: int
     readers: dict[str, bytes] = field(default_factory=dict)
@@ -37,6 +31,15 @@ class UserStore(Protocol):
     """Readers, and for each event partition its offset and ledger. Any call may raise `UnavailableError`."""
 
     async def readers(self, names: Sequence[str]) -> list[bytes | None]: ...
+
+    def names(self) -> AsyncIterator[list[str]]:
+        """Every reader's name, some hundreds at a time."""
+
+    async def swap(self, name: str, old: bytes, new: bytes) -> None:
+        """Replaces a reader, unless it is no longer `old`. An empty one is deleted."""
+
+    async def scrub(self) -> None:
+        """Overwrites what was deleted, where the store allows that."""
 
     async def claim(self, partition: int) -> Claim:
         """Takes a partition over, which voids every earlier token."""

@@ -1,7 +1,7 @@
 """User state in a cluster: one Valkey or Redis primary."""
 
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -23,12 +23,18 @@ _CONNECTIONS = 32
 _COMMIT = """
 if redis.call('HGET', KEYS[1], 'token') ~= ARGV[1] then return 0 end
 redis.call('HSET', KEYS[1], 'token', ARGV[2], 'offset', ARGV[3])
-for i = 3, #KEYS do redis.call('SET', KEYS[i], ARGV[i + 1]) end
+for i = 3, #KEYS do
+    if ARGV[i + 1] == '' then redis.call('DEL', KEYS[i]) else redis.call('SET', KEYS[i], ARGV[i + 1]) end
+end
 for i = #KEYS + 2, #ARGV, 2 do
     if ARGV[i + 1] == '' then redis.call('HDEL', KEYS[2], ARGV[i])
     else redis.call('HSET', KEYS[2], ARGV[i], ARGV[i + 1]) end
 end
 return 1
+"""
+_SWAP = """
+if redis.call('GET', KEYS[1]) ~= ARGV[1] then return end
+if ARGV[2] == '' then redis.call('DEL', KEYS[1]) else redis.call('SET', KEYS[1], ARGV[2]) end
 """
 
 
@@ -62,6 +68,7 @@ class ValkeyStore:
             ) from None
         self._client: Any = Valkey.from_pool(pool)
         self._commit = self._client.register_script(_COMMIT)
+        self._swap = self._client.register_script(_SWAP)
         self._namespace = settings.namespace
 
     async def check(self) -> None:
@@ -80,6 +87,20 @@ class ValkeyStore:
         with _reaching_valkey():
             states: list[bytes | None] = await self._client.mget([self._reader_key(name) for name in names])
         return states
+
+    async def names(self) -> AsyncIterator[list[str]]:
+        cursor = None
+        while cursor != 0:
+            with _reaching_valkey():
+                cursor, keys = await self._client.scan(cursor or 0, self._reader_key("*"), count=500)
+            yield [key.decode().rpartition(":")[2] for key in keys]
+
+    async def swap(self, name: str, old: bytes, new: bytes) -> None:
+        with _reaching_valkey():
+            await self._swap([self._reader_key(name)], [old, new])
+
+    async def scrub(self) -> None:
+        """Valkey rewrites its own files, as its settings say."""
 
     async def claim(self, partition: int) -> Claim:
         token, (partition_key, ledger_key) = uuid.uuid4().hex, self._partition_keys(partition)

@@ -46,8 +46,7 @@ class ExplanationServicer:
             signals,
         )
         history = catalog.rows_of(unpack_keys(inputs.history_keys))
-        # A withdrawn or embargoed article is neither quoted nor named; its value joins the rest.
-        nameable = ~catalog.withdrawn[history] & (catalog.publish_times[history] <= self._clock())
+        nameable = catalog.quotable(history, self._clock())  # the value of any other click joins the rest
         candidates = values.clicks[:, nameable]
         strongest = (-np.abs(candidates)).argsort(axis=1, kind="stable")[:, :NAMED_CLICKS]
         named = np.take_along_axis(candidates, strongest, 1)
@@ -56,7 +55,7 @@ class ExplanationServicer:
         means = unpack_floats(inputs.mean_counts).reshape(COUNTS_SHAPE).tolist()
 
         response = ExplainPageResponse()
-        for base, click_rows, clicks, rest, topic_keys, topics, groups, live, counts in zip(
+        for base, click_rows, clicks, rest, topic_keys, topics, groups, live, counts, placements in zip(
             values.base.tolist(),
             history[nameable][strongest].tolist(),
             named.tolist(),
@@ -66,6 +65,7 @@ class ExplanationServicer:
             values.groups.tolist(),
             signals.tolist(),
             unpack_floats(inputs.counts).reshape(-1, *COUNTS_SHAPE).tolist(),
+            unpack_keys(inputs.placements).tolist(),
             strict=True,
         ):
             parts: list[Contribution] = [(rest, "other", "")] if folded else []
@@ -87,7 +87,7 @@ class ExplanationServicer:
                 ):
                     general.append((value, clause))
             add = response.explanations.add(
-                text=wording.sentence(personal, general), base_value=base
+                text=wording.text(personal, general, placements), base_value=base
             ).contributions.add
             for value, kind, name in sorted(parts, key=itemgetter(0), reverse=True):
                 add(kind=kind, key=name, value=value)
@@ -103,6 +103,7 @@ class ExplanationServicer:
         check_packed("inputs.topic_weights", inputs.topic_weights, 4 * 2, len(articles))
         check_packed("inputs.signals", inputs.signals, 4 * len(SIGNALS), len(articles))
         check_packed("inputs.counts", inputs.counts, 4 * prod(COUNTS_SHAPE), len(articles))
+        check_packed("inputs.placements", inputs.placements, 8, len(articles))
         check_packed("inputs.mean_counts", inputs.mean_counts, 4 * prod(COUNTS_SHAPE), 1)
         check_packed("history_vectors", request.history_vectors, vector_bytes, len(clicks))
         check_packed("article_vectors", request.article_vectors, vector_bytes, len(articles))

@@ -1,8 +1,9 @@
-"""One sentence per article. A clause is used only if its cause raised the score and what it says is so."""
+"""The words of a reason. A clause is used only if its cause raised the score and what it says is so."""
 
 from collections.abc import Sequence
 from math import exp
 
+from broadsheet.placements import placement_names
 from broadsheet.signals.live import SIGNALS
 from broadsheet.signals.traffic import CLICKS, VIEWS
 
@@ -21,6 +22,20 @@ _TRAFFIC_CLAUSES = {
         ("it is popular with readers right now", "it has been popular with readers lately"),
     ),
     "prominence": (VIEWS, ("it is being shown widely right now", "it has been shown widely lately")),
+}
+# These put an article in its place without regard to its score, so the score's causes are no reason for it.
+_INSTEAD_OF_SCORE = {
+    "pinned": "An editor pinned it here.",
+    "exploration": "It is new, and was drawn by chance so that it gets seen.",
+    "trending": "It is placed by how much it is being read.",
+    "latest": "It is placed by when it was published.",
+    "related": "It is placed by its likeness to the article that you are viewing.",
+}
+_MOVES = {
+    "boosted": "An editor boosted it.",
+    "lowered": "An editor lowered it.",
+    "faded": "It was lowered because you have passed it over several times.",
+    "variety": "It was moved up for variety.",
 }
 
 Counts = Sequence[Sequence[float]]  # [kind, half-life]
@@ -52,6 +67,15 @@ def signal_clause(
         if readers >= max(_FEWEST_READERS, means[kind][half_life]):
             return clauses[half_life > 1]
     return None
+
+
+def text(personal: Sequence[Reason], general: Sequence[Reason], placements: int) -> str:
+    """What put the article in its place, then what moved it."""
+    names = placement_names(placements)
+    sentences = [_INSTEAD_OF_SCORE.get(name) or _MOVES[name] for name in names]
+    if not names or (names[0] in _MOVES and (personal or general)):
+        sentences.insert(0, sentence(personal, general))
+    return " ".join(sentences)
 
 
 def sentence(personal: Sequence[Reason], general: Sequence[Reason]) -> str:

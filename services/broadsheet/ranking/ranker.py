@@ -1,35 +1,48 @@
-"""Makes a page: the reader, then candidates, scores, the best of them and their reasons."""
+"""Makes a page: the reader, then candidates, their scores, the layout and the reasons."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from random import Random
 
 import numpy as np
 
-from broadsheet.arrays import NO_KEYS, Floats, Ints, largest, unpack_doubles, unpack_floats, unpack_keys
+from broadsheet import limits
+from broadsheet.arrays import NO_KEYS, Floats, Ints, key_of, unpack_doubles, unpack_floats, unpack_keys
 from broadsheet.bundle.manifest import FEED, HEADS, SLATE, Bundle
 from broadsheet.bundle.runtime import Device
 from broadsheet.bundle.scorer import Scorer
 from broadsheet.bundle.towers import UserTower
-from broadsheet.catalog.shelves import Shelves, Sieve
+from broadsheet.catalog.sieve import Scope, Sieve
+from broadsheet.catalog.table import UNKNOWN
+from broadsheet.errors import InvalidArgumentError
+from broadsheet.ranking.brief import CURATED, Brief, Order
+from broadsheet.ranking.composer import Composer, Layout
+from broadsheet.ranking.gathering import Gatherer
 from broadsheet.ranking.peers import Peers
 from broadsheet.readers.profile import Profile
 from broadsheet.replica import Replica
 from broadsheet.rpc.batcher import Batcher
+from broadsheet.settings import PageSettings
 from broadsheet.v1.encoder_pb2 import EncodeUserRequest, EncodeUserResponse
 from broadsheet.v1.explanation_pb2 import ExplainPageRequest, Explanation
-from broadsheet.v1.retrieval_pb2 import RetrieveRequest
 from broadsheet.v1.scoring_pb2 import HEAD_FEED, HEAD_SLATE, ScoredInputs
 
 _HEAD_NAMES = {FEED: HEAD_FEED, SLATE: HEAD_SLATE}
+_DRAW_SECONDS = 3_600  # within which a reader who asks again meets the same exploration
 
 
 @dataclass(frozen=True, slots=True)
 class PageQuery:
     user_id: str
     size: int
-    candidates: Ints | None = None  # distinct keys, if the caller names them
-    excluded: Ints = field(default_factory=lambda: NO_KEYS)
-    explain: bool = False
+    candidates: Ints | None  # distinct keys, if the caller names them
+    earlier: Ints  # the keys of this feed's earlier pages
+    excluded: Ints
+    scope: Scope
+    order: Order
+    related_to: str
+    diversity: float | None
+    explain: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,22 +50,31 @@ class Page:
     time: float
     rows: Ints
     scores: Floats
+    layout: Layout
     inputs: ScoredInputs
     explanations: Sequence[Explanation]  # empty unless asked for and to be had
-    has_more: bool
     degraded: list[str]
 
 
 class Ranker:
-    """Eligibility and mutes are judged here, from this process's own replica, whatever else is away."""
+    """Eligibility, filters and mutes are judged here, from this process's own replica, whatever is away."""
 
     def __init__(
-        self, bundle: Bundle, device: Device, replica: Replica, peers: Peers, clock: Callable[[], float]
+        self,
+        bundle: Bundle,
+        device: Device,
+        replica: Replica,
+        peers: Peers,
+        settings: PageSettings,
+        clock: Callable[[], float],
+        rng: Random,
     ) -> None:
         self._replica = replica
         self._peers = peers
         self._clock = clock
-        self._shelves = Shelves(replica.catalog, replica.traffic)
+        self._rng = rng
+        self._gatherer = Gatherer(replica, peers.retrieval)
+        self._composer = Composer(replica.catalog, replica.traffic, settings)
         self._scorers = [Scorer(bundle, head, device) for head in range(len(HEADS))]
         self._batchers = [Batcher(scorer.score) for scorer in self._scorers]
         no_clicks = np.zeros((0, bundle.manifest.dimensions), np.float32)
@@ -77,26 +99,26 @@ class Ranker:
             degraded.append("encoder")
         await replica.catch_up(user.watermark, strictly=True)
 
-        now, profile = self._clock(), _profile(user)
-        excluded = np.sort(np.concatenate((profile.read_keys, query.excluded)))
-        muted = np.concatenate(
-            (replica.choices.keys(query.user_id, muted=True), unpack_keys(user.muted_keys))
+        followed, own_mutes = replica.choices.keys(query.user_id)
+        sieve, brief = self._terms(
+            query, _profile(user), np.concatenate((own_mutes, unpack_keys(user.muted_keys)))
         )
-        sieve = Sieve(catalog, now, excluded, np.sort(muted))
-        followed = replica.choices.keys(query.user_id, muted=False)
-        keys = (
-            await self._retrieve(user, sieve, followed, query.size + 1) if head == FEED else query.candidates
-        )
-        if keys is None:
-            keys = catalog.keys[self._shelves.candidates(sieve, followed, query.size + 1)]
-            degraded.append("retrieval")
-        rows = sieve(catalog.rows_of(keys))
+        minimum = query.size + 1
+        while True:
+            found = await self._gatherer(brief, sieve, user, followed, query.candidates, minimum)
+            rows, vector = found.rows, unpack_floats(user.vector)
+            pairs = self._scorers[head].pairs(
+                catalog, replica.traffic, brief.profile, vector, rows, brief.now
+            )
+            scores = await self._batchers[head].submit(pairs)
+            layout = self._composer(brief, rows, scores, pairs.topic_weights)
+            full = layout.has_more and len(layout.places) == query.size
+            if full or found.are_all or minimum == limits.CANDIDATES:
+                break
+            minimum = min(4 * max(minimum, len(rows)), limits.CANDIDATES)  # they were too few stories
+        degraded += ["retrieval"] * found.degraded
 
-        pairs = self._scorers[head].pairs(
-            catalog, replica.traffic, profile, unpack_floats(user.vector), rows, now
-        )
-        scores = await self._batchers[head].submit(pairs)
-        best = largest(scores, query.size)
+        best = np.array([place.candidate for place in layout.places], np.int64)
         page_keys = catalog.keys[rows[best]]
         inputs = ScoredInputs(
             head=_HEAD_NAMES[head],
@@ -105,31 +127,37 @@ class Ranker:
             topic_weights=pairs.topic_weights[best].tobytes(),
             signals=pairs.signals[best].tobytes(),
             followed_keys=followed.tobytes(),
-            counts=replica.traffic.counts(page_keys, now).astype(np.float32).tobytes(),
-            mean_counts=replica.traffic.mean_counts(now).tobytes(),
+            counts=replica.traffic.counts(page_keys, brief.now).astype(np.float32).tobytes(),
+            mean_counts=replica.traffic.mean_counts(brief.now).tobytes(),
+            placements=np.array([place.placements for place in layout.places], np.int64).tobytes(),
         )
         explanations = (
             await self._explain(user, inputs, pairs.articles[best]) if query.explain and len(best) else []
         )
         if explanations is None:
             degraded.append("explanation")
-        return Page(
-            now, rows[best], scores[best], inputs, explanations or [], len(rows) > len(best), degraded
-        )
+        return Page(brief.now, rows[best], scores[best], layout, inputs, explanations or [], degraded)
 
-    async def _retrieve(
-        self, user: EncodeUserResponse, sieve: Sieve, followed: Ints, minimum: int
-    ) -> Ints | None:
-        request = RetrieveRequest(
-            vector=user.vector,
-            excluded_keys=sieve.excluded_keys.tobytes(),
-            muted_keys=sieve.muted_keys.tobytes(),
-            followed_keys=followed.tobytes(),
-            minimum=minimum,
-            watermark=self._replica.watermark,
+    def _terms(self, query: PageQuery, profile: Profile, muted: Ints) -> tuple[Sieve, Brief]:
+        catalog, now, anchor = self._replica.catalog, self._clock(), UNKNOWN
+        excluded = [profile.read_keys, query.earlier, query.excluded]
+        if query.related_to:
+            if not catalog.content_keys[anchor := catalog.row_of(key_of(query.related_to))]:
+                raise InvalidArgumentError("related_to", "is not in the catalogue")
+            excluded.append(catalog.keys[[anchor]])
+        sieve = Sieve(catalog, now, np.sort(np.concatenate(excluded)), np.sort(muted), query.scope)
+        diversity = query.diversity
+        if diversity is None:
+            diversity = self._composer.settings.diversity if query.order in CURATED else 0
+        explores = query.order == "feed" and diversity and self._composer.settings.exploration
+        unexplored = self._gatherer.shelves.unexplored(sieve) if explores else NO_KEYS
+        seed = (
+            key_of(f"{now // _DRAW_SECONDS}/{query.user_id}") if query.user_id else self._rng.getrandbits(64)
         )
-        response = await self._peers.retrieval(request)
-        return None if response is None else unpack_keys(response.article_keys)
+        earlier = catalog.rows_of(query.earlier)
+        return sieve, Brief(
+            profile, now, query.size, diversity, query.order, anchor, earlier, unexplored, seed
+        )
 
     async def _explain(
         self, user: EncodeUserResponse, inputs: ScoredInputs, vectors: Floats

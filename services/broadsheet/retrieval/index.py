@@ -1,6 +1,7 @@
 """Inner-product search over a fixed set of article vectors, with Faiss."""
 
 from functools import cache
+from math import ceil
 from typing import Any
 
 import faiss
@@ -28,23 +29,29 @@ class VectorIndex:
         count, dimensions = vectors.shape
         self._rows = rows
         self._max_results = min(count, _GPU_MAX_RESULTS) if device == "cuda" else count
+        self._probes = 0
         self._index: Any = faiss.IndexFlatIP(dimensions)
         if device == "cpu" and count >= EXACT_BELOW:
             lists = round(count**0.5)
             self._index = faiss.index_factory(dimensions, f"IVF{lists},SQ8", faiss.METRIC_INNER_PRODUCT)
             self._index.cp.niter, self._index.cp.max_points_per_centroid = 8, 64
-            self._index.nprobe = round(lists * _PROBED_SHARE)
+            self._probes = round(lists * _PROBED_SHARE)
             self._index.train(vectors)
         self._index.add(vectors)
         self._awaits_gpu = device == "cuda"
 
-    def search(self, queries: Floats, count: int) -> list[Ints]:
-        """The best rows for each query, best first; fewer than `count` where the index finds no more."""
+    def search(self, queries: Floats, count: int, effort: float = 1) -> list[Ints]:
+        """The best rows for each query, best first; fewer than `count` where the index finds no more.
+
+        With an `effort` under 1, an approximate index looks in fewer places.
+        """
         if self._awaits_gpu:
             # Moved on first use, so that only the searching thread ever touches the GPU's resources.
             self._index = faiss.index_cpu_to_gpu(_gpu_resources(), 0, self._index)
             self._awaits_gpu = False
         if not (count := min(count, self._max_results)):
             return [np.zeros(0, np.int64)] * len(queries)
+        if self._probes:
+            self._index.nprobe = ceil(self._probes * effort)
         _, found = self._index.search(queries, count)
         return [self._rows[positions[positions >= 0]] for positions in found]

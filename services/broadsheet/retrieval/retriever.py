@@ -1,4 +1,4 @@
-"""Joins the nearest articles with trending, latest and followed topics."""
+"""Joins the articles nearest to a reader and to their interests with trending, latest and followed."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -6,16 +6,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from broadsheet.arrays import NO_KEYS, Floats, Ints, largest
+from broadsheet.arrays import NO_KEYS, Floats, Ints, Mask, largest
 from broadsheet.bundle.manifest import FEED
 from broadsheet.bundle.runtime import Device
-from broadsheet.catalog.shelves import Shelves, Sieve
+from broadsheet.catalog.shelves import Shelves
+from broadsheet.catalog.sieve import Sieve, fill
 from broadsheet.catalog.table import Catalog
 from broadsheet.retrieval.index import VectorIndex
 from broadsheet.signals.traffic import Traffic
 
 PERSONAL = 60
+PER_INTEREST = 10
 
+_INTEREST_EFFORT = 0.15  # an interest lies among its articles, so they are found sooner than a mean's
+_NARROW = 16  # a filter that admits under one in this many articles is scanned, not searched
 _REBUILD_AFTER = 256  # articles added, or a hundredth of the index if that is more
 
 
@@ -24,6 +28,7 @@ class Query(NamedTuple):
     sieve: Sieve
     followed: Ints = NO_KEYS
     minimum: int = 0
+    interests: Sequence[Floats] | Floats = ()
 
 
 @dataclass(frozen=True)
@@ -39,17 +44,43 @@ class Retriever:
     def __init__(self, catalog: Catalog, traffic: Traffic, device: Device) -> None:
         self._catalog = catalog
         self._device = device
-        self._shelves = Shelves(catalog, traffic)
+        self.shelves = Shelves(catalog, traffic)
         self.install(Snapshot(VectorIndex(catalog.vectors[:0, FEED], NO_KEYS, device), NO_KEYS, NO_KEYS))
 
     def retrieve(self, queries: Sequence[Query]) -> list[Ints]:
-        """Each query's candidate rows. One search serves all the queries."""
-        self._refresh(queries[0].sieve.now)
-        found = self._snapshot.index.search(np.array([query.vector for query in queries]), 2 * PERSONAL)
+        """Each query's candidate rows."""
         return [
-            self._shelves.candidates(query.sieve, query.followed, query.minimum, self._nearest(query, rows))
-            for query, rows in zip(queries, found, strict=True)
+            self.shelves.join(query.sieve, sources.values(), query.minimum)
+            for query, sources in zip(queries, self.sources(queries), strict=True)
         ]
+
+    def sources(self, queries: Sequence[Query]) -> list[dict[str, Ints]]:
+        """What each source offers each query. Two searches serve all the queries."""
+        self._refresh(queries[0].sieve.now)
+        index, interests = self._snapshot.index, [vector for query in queries for vector in query.interests]
+        nearest = index.search(np.array([query.vector for query in queries]), 2 * PERSONAL)
+        by_interest = iter(
+            index.search(np.array(interests), 2 * PER_INTEREST, _INTEREST_EFFORT) if interests else ()
+        )
+        offers = []
+        for query, found in zip(queries, nearest, strict=True):
+            lists = self.shelves.lists(query.sieve)
+            scanned = (
+                query.sieve.for_reader(lists.rows)
+                if lists.count * _NARROW < len(self._snapshot.rows)
+                else None
+            )
+            searches = [(query.vector, found, PERSONAL)]
+            searches += [(vector, next(by_interest), PER_INTEREST) for vector in query.interests]
+            first, *others = (
+                self._nearest(query.sieve, lists.admitted, vector, rows, count)
+                if scanned is None
+                else self._closest(scanned, vector, count)
+                for vector, rows, count in searches
+            )
+            personal = {"nearest": first, "interests": np.concatenate([NO_KEYS, *others])}
+            offers.append(personal | self.shelves.sources(query.sieve, query.followed))
+        return offers
 
     def rebuilder(self, now: float) -> Callable[[], Snapshot] | None:
         """If the index is worth rebuilding, a job that does so on any thread, for `install`."""
@@ -57,7 +88,7 @@ class Retriever:
         indexed = len(self._snapshot.rows)
         if len(self._unindexed) <= max(_REBUILD_AFTER, indexed // 100) and self._outdated <= indexed // 4:
             return None
-        rows = np.flatnonzero(self._shelves.eligible)
+        rows = np.flatnonzero(self.shelves.eligible)
         vectors, content_keys = self._catalog.vectors[rows, FEED], self._catalog.content_keys[rows]
         return lambda: Snapshot(VectorIndex(vectors, rows, self._device), rows, content_keys)
 
@@ -66,8 +97,8 @@ class Retriever:
         self._compared_with: object = None
 
     def _refresh(self, now: float) -> None:
-        self._shelves.refresh(now)
-        eligible, snapshot = self._shelves.eligible, self._snapshot
+        self.shelves.refresh(now)
+        eligible, snapshot = self.shelves.eligible, self._snapshot
         if eligible is not self._compared_with:
             self._compared_with = eligible
             unchanged = snapshot.rows[self._catalog.content_keys[snapshot.rows] == snapshot.content_keys]
@@ -77,16 +108,19 @@ class Retriever:
             self._unindexed = np.flatnonzero(unindexed)
             self._unindexed_vectors = self._catalog.vectors[self._unindexed, FEED]
 
-    def _nearest(self, query: Query, found: Ints) -> Ints:
-        def from_index(count: int) -> Ints:
-            return (
-                found if count == 2 * PERSONAL else self._snapshot.index.search(query.vector[None], count)[0]
-            )
+    def _nearest(self, sieve: Sieve, admitted: Mask, vector: Floats, found: Ints, count: int) -> Ints:
+        def passing(rows: Ints) -> Ints:
+            return sieve.for_reader(rows[admitted[rows]])
 
-        rows = query.sieve.fill(from_index, PERSONAL)
+        def from_index(asked: int) -> Ints:
+            return found if asked == 2 * count else self._snapshot.index.search(vector[None], asked)[0]
+
+        rows = fill(passing, from_index, count)
         if len(self._unindexed):
-            affinity = self._unindexed_vectors @ query.vector
-            recent = query.sieve.fill(lambda count: self._unindexed[largest(affinity, count)], PERSONAL)
-            rows = np.concatenate((rows, recent))
-            rows = rows[largest(self._catalog.vectors[rows, FEED] @ query.vector, PERSONAL)]
+            affinity = self._unindexed_vectors @ vector
+            recent = fill(passing, lambda asked: self._unindexed[largest(affinity, asked)], count)
+            rows = self._closest(np.concatenate((rows, recent)), vector, count) if len(rows) else recent
         return rows
+
+    def _closest(self, rows: Ints, vector: Floats, count: int) -> Ints:
+        return rows[largest(self._catalog.vectors[rows, FEED] @ vector, count)]

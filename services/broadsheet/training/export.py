@@ -2,10 +2,8 @@
 
 import logging
 import shutil
-import tempfile
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import torch
@@ -36,16 +34,6 @@ def export_graph(
     for node in program.model.graph.all_nodes():
         node.metadata_props.clear()  # stack traces, with the paths of the machine that trained it
     program.save(path, external_data=False)
-
-
-@contextmanager
-def new_folder(path: Path) -> Iterator[Path]:
-    """A folder to fill, which appears at `path` only once it is whole."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=f".{path.name}-", dir=path.parent) as scratch:
-        (folder := Path(scratch) / "folder").mkdir()
-        yield folder
-        folder.rename(path)
 
 
 class _ArticleTowers(nn.Module):

@@ -10,8 +10,9 @@ from torch.nn import functional
 from broadsheet.bundle.manifest import TEXT_GRAPH, TOKENIZER, checksum
 from broadsheet.embeddings import cache_folder
 from broadsheet.errors import BroadsheetError
+from broadsheet.folders import new_folder
 from broadsheet.progress import console
-from broadsheet.training.export import export_graph, new_folder
+from broadsheet.training.export import export_graph
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"

@@ -1,5 +1,6 @@
 """The catalogue as records of its stream."""
 
+import uuid
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,11 +10,12 @@ from broadsheet.catalog.table import Catalog
 from broadsheet.errors import check_format
 from broadsheet.streams.interface import Entry, Record
 from broadsheet.v1.catalog_pb2 import Article
+from broadsheet.v1.editor_pb2 import RuleChange
 from broadsheet.v1.storage_pb2 import ArticleVectors
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FORMAT_ENTRY: Entry = b"format", b"%d" % FORMAT_VERSION
-"""The catalogue's first record. Every service reads the catalogue, so it speaks for all the streams."""
+"""Every service reads the catalogue, so it speaks for all the streams."""
 
 
 def _article_key(article_id: str) -> bytes:
@@ -28,9 +30,27 @@ def article_entry(article: Article) -> Entry:
     return _article_key(article.id), article.SerializeToString()
 
 
-def vectors_entry(bundle_id: str, article_id: str, vectors: Floats, content_key: int) -> Entry:
-    value = ArticleVectors(content_key=content_key, vectors=vectors.tobytes())
-    return _vectors_key(bundle_id, article_id), value.SerializeToString()
+def pack_vectors(vectors: Floats, embedding: Floats, content_key: int) -> ArticleVectors:
+    """A byte for each dimension of the embedding moves a cosine by about 0.001."""
+    text = np.rint(embedding * (127 / np.abs(embedding).max())).astype(np.int8)
+    scale = 1 / float(np.linalg.norm(text))
+    return ArticleVectors(
+        content_key=content_key, vectors=vectors.tobytes(), text=text.tobytes(), text_scale=scale
+    )
+
+
+def unpack_vectors(catalog: Catalog, article_id: str, stored: ArticleVectors) -> None:
+    catalog.put_text(article_id, np.frombuffer(stored.text, np.int8), stored.text_scale)
+    catalog.put_vectors(article_id, unpack_floats(stored.vectors), stored.content_key)
+
+
+def vectors_entry(bundle_id: str, article_id: str, vectors: ArticleVectors) -> Entry:
+    return _vectors_key(bundle_id, article_id), vectors.SerializeToString()
+
+
+def rule_change_entry(change: RuleChange) -> Entry:
+    """Each has a key of its own, so that compaction keeps them all."""
+    return f"rule-change/{uuid.uuid4().hex}".encode(), change.SerializeToString()
 
 
 def removal_entries(bundle_id: str, article_id: str) -> list[Entry]:
@@ -46,7 +66,10 @@ def apply_records(catalog: Catalog, bundle_id: str, records: Sequence[Record]) -
     for record in records:
         kind, _, name = record.key.decode().partition("/")
         if kind == "format":
-            check_format("the catalogue stream", int(record.value or 0), FORMAT_VERSION)
+            catalog.format_version = int(record.value or 0)
+            check_format("the catalogue stream", catalog.format_version, FORMAT_VERSION)
+        elif kind == "rule-change" and record.value:
+            catalog.change_rule(RuleChange.FromString(record.value))
         elif kind == "withdrawal":
             catalog.set_withdrawn(name, record.value is not None)
         elif kind == "article" and record.value:
@@ -60,7 +83,6 @@ def apply_records(catalog: Catalog, bundle_id: str, records: Sequence[Record]) -
             else:
                 catalog.other_vectors.discard(record.key)
         elif kind == "vectors" and record.value:
-            stored = ArticleVectors.FromString(record.value)
-            catalog.put_vectors(name.partition("/")[2], unpack_floats(stored.vectors), stored.content_key)
+            unpack_vectors(catalog, name.partition("/")[2], ArticleVectors.FromString(record.value))
         elif kind == "vectors":
             catalog.put_vectors(name.partition("/")[2], np.zeros_like(catalog.vectors[0]), 0)

@@ -1,102 +1,111 @@
-"""The trending and latest lists, from which every feed draws and on which ranking falls back."""
+"""The sources of candidates that need no model: every feed draws on them, and ranking falls back on them."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from broadsheet.arrays import NO_KEYS, Ints, Mask, among, distinct, largest
+from broadsheet.arrays import NO_KEYS, Ints, Mask, distinct
+from broadsheet.catalog.lists import Lists
+from broadsheet.catalog.sieve import SCOPES_KEPT, Scope, Sieve, fill
 from broadsheet.catalog.table import Catalog
 from broadsheet.signals.traffic import CLICKS, VIEWS, Traffic
 
 # For each trending list: the count, its half-life's index, and how many candidates it gives.
 _TRENDING = ((VIEWS, 0, 40), (VIEWS, 1, 60), (CLICKS, 1, 30), (CLICKS, 2, 40))
 _LATEST = 50
-_FOLLOWED = 30
-_DEPTH = 500
+_SHARED = 30  # among the followed topics, and likewise among the boosted topics and sources
+_UNEXPLORED = 12
 _REFRESH_SECONDS = 1.0
 
 
-class Sieve(NamedTuple):
-    """What one request may be served."""
-
-    catalog: Catalog
-    now: float
-    excluded_keys: Ints = NO_KEYS  # ascending
-    muted_keys: Ints = NO_KEYS  # ascending
-
-    def __call__(self, rows: Ints) -> Ints:
-        catalog = self.catalog
-        allowed = catalog.eligible(rows, self.now)
-        if len(self.excluded_keys):
-            allowed &= ~among(catalog.keys[rows], self.excluded_keys)
-        if len(self.muted_keys):
-            allowed &= ~among(catalog.topics[rows], self.muted_keys).any(1)
-        return rows[allowed]
-
-    def fill(self, best: Callable[[int], Ints], count: int) -> Ints:
-        """The first `count` rows that pass, asking `best` for ever more of its rows until they do."""
-        asked = 2 * count
-        while True:
-            offered = best(asked)
-            passed = self(offered)
-            if len(passed) >= count or len(offered) < asked:
-                return passed[:count]
-            asked *= 4
-
-
 class Shelves:
-    """The lists are sorted when articles or counts change, and each second for embargoes and expiry."""
+    """Each filter has lists of its own, so a narrow one loses nothing. They are sorted when articles, rules
+    or counts change, and each second for embargoes and expiry; so the caller sieves its candidates again."""
 
     def __init__(self, catalog: Catalog, traffic: Traffic) -> None:
         self._catalog = catalog
         self._traffic = traffic
-        self._catalog_version = self._traffic_version = -1
-        self._sorted_at = -np.inf
+        self._catalog_version = -1
+        self._judged_at = -np.inf
+        self._lists: dict[Scope, Lists] = {}
+        self._slot_rows: Ints = NO_KEYS
         self.eligible: Mask = np.zeros(0, np.bool_)  # by row; a new array whenever it is worked out anew
-        self._trending: list[Ints] = []
-        self._latest: Ints = NO_KEYS
-        self._by_topic: dict[int, Ints] = {}
 
     def refresh(self, now: float) -> None:
-        catalog, traffic = self._catalog, self._traffic
-        if catalog.version != self._catalog_version or abs(now - self._sorted_at) >= _REFRESH_SECONDS:
+        catalog = self._catalog
+        if catalog.version != self._catalog_version or abs(now - self._judged_at) >= _REFRESH_SECONDS:
             eligible = catalog.eligible(slice(None), now)
             if catalog.version != self._catalog_version or not np.array_equal(eligible, self.eligible):
-                self.eligible, self._by_topic = eligible, {}
-                self._latest = self._newest(np.flatnonzero(eligible), _DEPTH)
-                self._traffic_version = -1
-            self._catalog_version, self._sorted_at = catalog.version, now
-        if traffic.version != self._traffic_version:
-            self._traffic_version = traffic.version
-            lists = (
-                catalog.rows_of(traffic.top(kind, half_life, _DEPTH)) for kind, half_life, _ in _TRENDING
-            )
-            self._trending = [rows[self.eligible[rows]] for rows in lists]
+                self.eligible, self._lists = eligible, {}
+            self._catalog_version, self._judged_at = catalog.version, now
 
-    def candidates(self, sieve: Sieve, followed: Ints, minimum: int, personal: Ints = NO_KEYS) -> Ints:
-        """Distinct rows: `personal`, trending, latest and followed, and `minimum` while that many pass."""
-        self.refresh(sieve.now)
-        quotas = [quota for _, _, quota in _TRENDING] + [_LATEST]
-        lists = [*self._trending, self._latest]
-        for topic in followed.tolist():
-            lists.append(self._of_topic(topic))
-            quotas.append(max(_FOLLOWED // len(followed), 3))
-        rows = distinct(
-            np.concatenate([personal, *(sieve(shelf)[:n] for shelf, n in zip(lists, quotas, strict=True))])
-        )
+    def lists(self, sieve: Sieve) -> Lists:
+        self.refresh(now := sieve.now)
+        lists = self._lists.pop(scope := sieve.scope, None)
+        if lists is None or (scope.max_age and abs(now - lists.made_at) >= _REFRESH_SECONDS):
+            admitted = self.eligible & scope.admits(self._catalog, slice(None), now)
+            lists = Lists(self._catalog, self._traffic, admitted, now)
+        self._lists[scope] = lists
+        if len(self._lists) > SCOPES_KEPT:
+            del self._lists[next(iter(self._lists))]
+        return lists
+
+    def sources(self, sieve: Sieve, followed: Ints) -> dict[str, Ints]:
+        lists = self.lists(sieve)
+        trending = [
+            _head(sieve, lists.trending(kind, half_life, self._rows_of_slots), count)
+            for kind, half_life, count in _TRENDING
+        ]
+        return {
+            "trending": np.concatenate(trending),
+            "latest": _head(sieve, lists.latest, _LATEST),
+            "followed": _heads(sieve, [lists.of_topic(topic) for topic in followed.tolist()]),
+        }
+
+    def latest(self, sieve: Sieve, count: int) -> Ints:
+        return _head(sieve, self.lists(sieve).latest, count)
+
+    def most_clicked(self, sieve: Sieve, count: int) -> Ints:
+        """By the last hour and by the last six, so a row may come twice."""
+        lists = self.lists(sieve)
+        shelves = (lists.trending(CLICKS, half_life, self._rows_of_slots) for half_life in (1, 2))
+        return np.concatenate([_head(sieve, shelf, count) for shelf in shelves])
+
+    def unexplored(self, sieve: Sieve) -> Ints:
+        return _head(sieve, self.lists(sieve).unexplored(sieve.now), _UNEXPLORED)
+
+    def promoted(self, sieve: Sieve) -> Ints:
+        """Pinned and boosted articles, and the latest of boosted topics and sources."""
+        rules = self._catalog.rules.at(sieve.now)
+        if not (rules.pins or rules.boosts):
+            return NO_KEYS
+        lists, raised = self.lists(sieve), rules.boosts.raised
+        named = np.array([key for _, key in rules.pins] + raised("article_id"), np.int64)
+        shelves = [*map(lists.of_topic, raised("topic")), *map(lists.of_source, raised("source"))]
+        return np.concatenate((self._catalog.rows_of(named), _heads(sieve, shelves)))
+
+    def join(self, sieve: Sieve, sources: Iterable[Ints], minimum: int) -> Ints:
+        """Distinct rows: the sources', then the newest others until there are `minimum`, while any pass."""
+        rows = distinct(np.concatenate(list(sources)))
         if len(rows) < minimum:
-            rest = self._newest(sieve(np.flatnonzero(self.eligible)), minimum)
-            rows = distinct(np.concatenate((rows, rest)))
+            lists = self.lists(sieve)
+            rows = distinct(np.concatenate((rows, lists.newest(sieve(lists.rows), minimum))))
         return rows
 
-    def _of_topic(self, topic: int) -> Ints:
-        if topic not in self._catalog.topic_names:
-            return NO_KEYS
-        if topic not in self._by_topic:
-            rows = np.flatnonzero(self.eligible & (self._catalog.topics == topic).any(1))
-            self._by_topic[topic] = self._newest(rows, _DEPTH)
-        return self._by_topic[topic]
+    def _rows_of_slots(self) -> Ints:
+        keys = self._traffic.keys
+        if len(self._slot_rows) != len(keys):
+            self._slot_rows = np.zeros(len(keys), np.int64)
+        stale = np.flatnonzero(self._catalog.keys[self._slot_rows] != keys)
+        self._slot_rows[stale] = self._catalog.rows_of(keys[stale])
+        return self._slot_rows
 
-    def _newest(self, rows: Ints, count: int) -> Ints:
-        return rows[largest(self._catalog.publish_times[rows], count)]
+
+def _head(sieve: Sieve, shelf: Ints, count: int) -> Ints:
+    return fill(sieve.for_reader, lambda asked: shelf[:asked], count)
+
+
+def _heads(sieve: Sieve, shelves: Sequence[Ints]) -> Ints:
+    if not shelves:
+        return NO_KEYS
+    return np.concatenate([_head(sieve, shelf, max(_SHARED // len(shelves), 3)) for shelf in shelves])

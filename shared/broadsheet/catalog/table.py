@@ -4,10 +4,14 @@ from itertools import repeat
 
 import numpy as np
 from google.protobuf.timestamp_pb2 import Timestamp
+from numpy.typing import NDArray
 
 from broadsheet.arrays import Doubles, Floats, Ints, Mask, doubled, key_of
+from broadsheet.catalog.labels import LABELS, SOURCE, labels_of
+from broadsheet.catalog.rules import Rulebook, Targets
 from broadsheet.catalog.topics import NO_TOPIC, topic_key
 from broadsheet.v1.catalog_pb2 import Article
+from broadsheet.v1.editor_pb2 import RuleChange
 
 UNKNOWN = 0
 """The row that every unknown key maps to. It is never eligible."""
@@ -18,7 +22,7 @@ def seconds(time: Timestamp) -> float:
 
 
 class Catalog:
-    """Articles with their vectors and withdrawals, which may arrive in any order.
+    """Articles with their vectors, withdrawals and rules, which may arrive in any order.
 
     The columns have spare rows at the end, which are not eligible. Row numbers differ between
     processes; keys do not.
@@ -26,16 +30,23 @@ class Catalog:
 
     def __init__(self, vector_shape: tuple[int, int]) -> None:
         self.version = 0
+        self.format_version = 0  # of the streams
         self.articles = [Article()]
         self.topic_names: dict[int, str] = {}
+        self.rules = Rulebook()
+        self.region_sets: dict[frozenset[int], int] = {frozenset(): 0}  # numbered in order
         self.other_vectors: set[bytes] = set()  # the stream's keys for other bundles' vectors
         self.other_vectors_time = 0.0  # when the latest of them was written
         self.keys: Ints = np.zeros(1, np.int64)
         self.topics: Ints = np.zeros((1, 2), np.int64)  # category, subcategory
+        self.labels: Ints = np.zeros((1, LABELS), np.int64)
+        self.regions: Ints = np.zeros(1, np.int64)  # the number of the row's set of regions
         self.publish_times: Doubles = np.full(1, np.inf)
         self.expire_times: Doubles = np.full(1, np.inf)
         self.vectors: Floats = np.zeros((1, *vector_shape), np.float32)  # [row, head, dimension]
         self.content_keys: Ints = np.zeros(1, np.int64)  # what each vector encodes; 0 without a vector
+        self.texts: NDArray[np.int8] = np.zeros((1, 0), np.int8)  # sentence embeddings
+        self.text_scales: Floats = np.zeros(1, np.float32)  # to unit length; 0 without an embedding
         self.withdrawn: Mask = np.zeros(1, np.bool_)
         self._opening_times: Doubles = np.full(1, np.inf)  # the publish time, once it can be served at all
         self._rows: dict[int, int] = {}
@@ -47,8 +58,30 @@ class Catalog:
         return np.fromiter(map(self._rows.get, keys.tolist(), repeat(UNKNOWN)), np.int64, len(keys))
 
     def eligible(self, rows: Ints | slice, now: float) -> Mask:
-        """Whether each row is encoded, published, not expired and not withdrawn."""
-        return (self._opening_times[rows] <= now) & (now < self.expire_times[rows])
+        """Whether each row is encoded, published, not expired, not withdrawn and not blocked."""
+        eligible = (self._opening_times[rows] <= now) & (now < self.expire_times[rows])
+        if blocks := self.rules.at(now).blocks:
+            eligible &= self.weigh(blocks, rows) == 0
+        return eligible
+
+    def quotable(self, rows: Ints, now: float) -> Mask:
+        """Whether a reason may name each row. It may name an expired one, which its reader has read."""
+        quotable = ~self.withdrawn[rows] & (self.publish_times[rows] <= now)
+        if blocks := self.rules.at(now).blocks:
+            quotable &= self.weigh(blocks, rows) == 0
+        return quotable
+
+    def weigh(self, targets: Targets, rows: Ints | slice) -> Floats:
+        columns = {
+            "article_id": self.keys[:, None],
+            "topic": self.topics,
+            "source": self.labels[:, SOURCE, None],
+        }
+        return targets.total(columns, rows)
+
+    def embeddings(self, rows: Ints) -> Floats:
+        """[rows, text dimensions]: sentence embeddings of unit length."""
+        return self.texts[rows] * self.text_scales[rows, None]
 
     def put_article(self, article: Article) -> None:
         row = self._claim_row(article.id)
@@ -57,6 +90,9 @@ class Catalog:
         self.topics[row] = category, (NO_TOPIC if subcategory == category else subcategory)
         self.topic_names[subcategory] = article.subcategory.strip()
         self.topic_names[category] = article.category.strip()
+        self.labels[row] = labels_of(article)
+        regions = frozenset(map(topic_key, article.regions))
+        self.regions[row] = self.region_sets.setdefault(regions, len(self.region_sets))
         self.publish_times[row] = seconds(article.publish_time)
         self.expire_times[row] = seconds(article.expire_time) if article.HasField("expire_time") else np.inf
         self._changed(row)
@@ -66,6 +102,16 @@ class Catalog:
         self.vectors[row] = vectors.reshape(self.vectors.shape[1:])
         self.content_keys[row] = content_key
         self._changed(row)
+
+    def put_text(self, article_id: str, text: NDArray[np.int8], scale: float) -> None:
+        row = self._claim_row(article_id)
+        if len(text) > self.texts.shape[1]:  # the first one tells the text model's width
+            self.texts = np.zeros((len(self.keys), len(text)), np.int8)
+        self.texts[row, : len(text)], self.text_scales[row] = text, scale
+
+    def change_rule(self, change: RuleChange) -> None:
+        self.rules.record(change)
+        self.version += 1
 
     def remove(self, article_id: str) -> None:
         """The row stays, empty, so that no row number ever changes its meaning."""
@@ -102,5 +148,9 @@ class Catalog:
         self.expire_times = doubled(self.expire_times, np.inf)
         self.vectors = doubled(self.vectors)
         self.content_keys = doubled(self.content_keys)
+        self.labels = doubled(self.labels)
+        self.regions = doubled(self.regions)
+        self.texts = doubled(self.texts)
+        self.text_scales = doubled(self.text_scales)
         self.withdrawn = doubled(self.withdrawn)
         self._opening_times = doubled(self._opening_times, np.inf)

@@ -3,6 +3,7 @@
 from broadsheet.client.clients import AsyncClient, Client
 from broadsheet.client.events import click, impression
 from broadsheet.v1.catalog_pb2 import Article
+from broadsheet.v1.editor_pb2 import Rule
 from broadsheet.v1.event_pb2 import Event
 
-__all__ = ["Article", "AsyncClient", "Client", "Event", "click", "impression"]
+__all__ = ["Article", "AsyncClient", "Client", "Event", "Rule", "click", "impression"]

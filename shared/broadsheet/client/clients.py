@@ -41,6 +41,13 @@ class Client:
         self.get_user = bind(methods.get_user)
         self.update_interests = bind(methods.update_interests)
         self.erase_user = bind(methods.erase_user)
+        self.merge_users = bind(methods.merge_users)
+        self.export_user = bind(methods.export_user)
+        self.reset_user = bind(methods.reset_user)
+        self.set_rule = bind(methods.set_rule)
+        self.remove_rule = bind(methods.remove_rule)
+        self.list_rules = bind(methods.list_rules)
+        self.list_rule_changes = bind(methods.list_rule_changes)
 
     def close(self) -> None:
         self._channel.close()
@@ -79,6 +86,13 @@ class AsyncClient:
         self.get_user = bind(methods.get_user)
         self.update_interests = bind(methods.update_interests)
         self.erase_user = bind(methods.erase_user)
+        self.merge_users = bind(methods.merge_users)
+        self.export_user = bind(methods.export_user)
+        self.reset_user = bind(methods.reset_user)
+        self.set_rule = bind(methods.set_rule)
+        self.remove_rule = bind(methods.remove_rule)
+        self.list_rules = bind(methods.list_rules)
+        self.list_rule_changes = bind(methods.list_rule_changes)
 
     async def close(self) -> None:
         await self._channel.close()

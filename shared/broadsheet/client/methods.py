@@ -2,12 +2,13 @@
 
 import uuid
 from collections.abc import Callable, Iterable
-from typing import Generic, ParamSpec, TypeVar
+from datetime import timedelta
+from typing import Generic, Literal, ParamSpec, TypeVar
 
 from google.protobuf.message import Message
 
 from broadsheet.client.ids import several
-from broadsheet.v1 import catalog_pb2, event_pb2, rank_pb2, user_pb2
+from broadsheet.v1 import catalog_pb2, editor_pb2, event_pb2, rank_pb2, user_pb2
 
 Arguments = ParamSpec("Arguments")
 Response = TypeVar("Response", bound=Message)
@@ -40,8 +41,18 @@ def rank(
     candidate_ids: Iterable[str] | None = None,
     exclude_ids: Iterable[str] = (),
     explain: bool = False,
+    order: Literal["feed", "trending", "latest"] = "feed",
+    related_to: str = "",
+    diversity: float | None = None,
+    no_consent: bool = False,
+    sections: Iterable[str] = (),
+    languages: Iterable[str] = (),
+    sources: Iterable[str] = (),
+    regions: Iterable[str] = (),
+    max_age: timedelta | None = None,
+    entitlements: Iterable[str] = (),
 ) -> Message:
-    """A page of the reader's feed, or the named candidates in order."""
+    """A page of the reader's feed, of another list, or of the named candidates."""
     candidates = None if candidate_ids is None else list(several(candidate_ids))
     if candidates == []:
         raise ValueError("candidate_ids is empty; leave it out to rank the whole catalogue")
@@ -52,6 +63,18 @@ def rank(
         candidate_ids=candidates,
         exclude_ids=several(exclude_ids),
         explain=explain,
+        order=rank_pb2.Order.Value(f"ORDER_{'UNSPECIFIED' if order == 'feed' else order.upper()}"),
+        related_to=related_to,
+        diversity=diversity,
+        no_consent=no_consent,
+        filter=catalog_pb2.Filter(
+            sections=several(sections),
+            languages=several(languages),
+            sources=several(sources),
+            regions=several(regions),
+            max_age=max_age,  # type: ignore[arg-type]
+            entitlements=several(entitlements),
+        ),
     )
 
 
@@ -101,5 +124,47 @@ def update_interests(
 
 @_method("UserService/EraseUser", user_pb2.EraseUserResponse)
 def erase_user(user_id: str) -> Message:
-    """Deletes the reader's history, follows and mutes."""
+    """Deletes the reader and every id merged into it."""
     return user_pb2.EraseUserRequest(user_id=user_id)
+
+
+@_method("UserService/MergeUsers", user_pb2.MergeUsersResponse)
+def merge_users(anonymous_id: str, user_id: str) -> Message:
+    """Moves an anonymous reader's history and choices to an account."""
+    return user_pb2.MergeUsersRequest(anonymous_id=anonymous_id, user_id=user_id)
+
+
+@_method("UserService/ExportUser", user_pb2.ExportUserResponse)
+def export_user(user_id: str) -> Message:
+    """All that shapes the reader's feed."""
+    return user_pb2.ExportUserRequest(user_id=user_id)
+
+
+@_method("UserService/ResetUser", user_pb2.ResetUserResponse)
+def reset_user(user_id: str, *, keep_choices: bool = False) -> Message:
+    """Starts the reader's feed afresh."""
+    return user_pb2.ResetUserRequest(user_id=user_id, keep_choices=keep_choices)
+
+
+@_method("EditorService/SetRule", editor_pb2.SetRuleResponse)
+def set_rule(rule: editor_pb2.Rule, *, editor: str, note: str = "") -> Message:
+    """Pins, boosts or blocks."""
+    return editor_pb2.SetRuleRequest(rule=rule, editor=editor, note=note)
+
+
+@_method("EditorService/RemoveRule", editor_pb2.RemoveRuleResponse)
+def remove_rule(rule_id: str, *, editor: str, note: str = "") -> Message:
+    """Ends a rule."""
+    return editor_pb2.RemoveRuleRequest(id=rule_id, editor=editor, note=note)
+
+
+@_method("EditorService/ListRules", editor_pb2.ListRulesResponse)
+def list_rules() -> Message:
+    """The rules in force."""
+    return editor_pb2.ListRulesRequest()
+
+
+@_method("EditorService/ListRuleChanges", editor_pb2.ListRuleChangesResponse)
+def list_rule_changes(*, page_size: int = 0, page_token: str = "") -> Message:
+    """A page of the audit trail, newest first."""
+    return editor_pb2.ListRuleChangesRequest(page_size=page_size, page_token=page_token)

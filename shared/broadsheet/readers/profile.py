@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from broadsheet.arrays import NO_KEYS, Doubles, Floats, Ints
+from broadsheet.arrays import NO_KEYS, Doubles, Floats, Ints, look_up
 from broadsheet.catalog.table import Catalog
 from broadsheet.catalog.topics import NO_TOPIC
 from broadsheet.readers.reader import Reader
@@ -25,12 +25,7 @@ class Profile:
 
     def weights_for(self, topics: Ints) -> Floats:
         """The profile's weight for each of the topic keys, in their shape; 0 for a topic that it lacks."""
-        if not len(self.topic_keys):
-            return np.zeros(topics.shape, np.float32)
-        at = self.topic_keys.searchsorted(topics)
-        weights: Floats = self.topic_weights.take(at, mode="clip")
-        weights *= self.topic_keys.take(at, mode="clip") == topics
-        return weights
+        return look_up(topics, self.topic_keys, self.topic_weights)
 
 
 def build_profile(catalog: Catalog, reader: Reader, followed: Ints = NO_KEYS) -> Profile:

@@ -13,9 +13,11 @@ from broadsheet.arrays import (
     Scalar,
     among,
     distinct,
+    key_of,
     unpack_doubles,
     unpack_keys,
 )
+from broadsheet.v1.event_pb2 import Inheritance
 from broadsheet.v1.storage_pb2 import ReaderState
 
 CLICKS_KEPT = 1_000
@@ -47,6 +49,12 @@ class Timeline:
         self.times = _splice(self.times, at, np.full(len(keys), time), self.capacity)
         return at
 
+    def drop_before(self, time: float) -> int:
+        """Returns how many went."""
+        dropped = int(self.times.searchsorted(time))
+        self.keys, self.times = self.keys[dropped:], self.times[dropped:]
+        return dropped
+
     def remembers(self, time: float) -> bool:
         """Whether everything since `time` is sure to be here still."""
         return len(self.times) < self.capacity or bool(self.times[0] < time)
@@ -65,6 +73,8 @@ class Reader:
     views: Timeline = field(default_factory=lambda: Timeline(VIEWS_KEPT))
     events: Timeline = field(default_factory=lambda: Timeline(EVENTS_KEPT))
     erase_time: float = 0
+    account_id: str = ""
+    merge_time: float = 0
 
     def click(self, article_id: str, key: int, time: float) -> bool:
         """Keeps each article once, at its latest click. Returns whether the click adds to the counts."""
@@ -91,16 +101,53 @@ class Reader:
             first, last = views.times.searchsorted((time - CAP_WINDOW, time + CAP_WINDOW))
             counted = keys[~among(keys, np.sort(views.keys[first:last]))]
         views.insert(keys, time)
-        kept = views.times.searchsorted(horizon)
-        views.keys, views.times = views.keys[kept:], views.times[kept:]
+        views.drop_before(horizon)
         return counted
 
-    def erase(self, time: float) -> None:
-        self.click_ids, self.erase_time = [], max(time, self.erase_time)
-        for timeline in (self.clicks, self.views, self.events):
-            timeline.keys, timeline.times = NO_KEYS, NO_TIMES
+    def reset(self, time: float) -> None:
+        """The events' keys stay, so that one sent again is still known."""
+        self._clear_history()
+        self.erase_time = max(time, self.erase_time)
+
+    def forget_before(self, time: float) -> None:
+        del self.click_ids[: self.clicks.drop_before(time)]
+        self.views.drop_before(time)
+        self.events.drop_before(time)
+        if self.erase_time <= time:
+            self.erase_time = 0
+        if self.merge_time <= time:
+            self.account_id, self.merge_time = "", 0
+
+    def hand_over(self, account_id: str, time: float) -> Inheritance:
+        """Gives the history up to an account."""
+        inheritance = Inheritance(
+            click_ids=self.click_ids,
+            click_times=self.clicks.times.tolist(),
+            view_keys=self.views.keys.tolist(),
+            view_times=self.views.times.tolist(),
+        )
+        self._clear_history()
+        if account_id != self.account_id:  # on a shared device, earlier events are another person's
+            self.erase_time = max(self.erase_time, self.merge_time)
+        self.account_id, self.merge_time = account_id, max(time, self.merge_time)
+        return inheritance
+
+    def inherit(self, inheritance: Inheritance) -> None:
+        for article_id, time in zip(inheritance.click_ids, inheritance.click_times, strict=True):
+            if time >= self.erase_time:
+                self.click(article_id, key_of(article_id), time)
+        views = self.views
+        keys = np.concatenate((views.keys, np.array(inheritance.view_keys, np.int64)))
+        times = np.concatenate((views.times, inheritance.view_times))
+        order = times.argsort(kind="stable")[-VIEWS_KEPT:]
+        views.keys, views.times = keys[order], times[order]
+        views.drop_before(self.erase_time)
+
+    def _clear_history(self) -> None:
+        self.click_ids, self.clicks, self.views = [], Timeline(CLICKS_KEPT), Timeline(VIEWS_KEPT)
 
     def to_bytes(self) -> bytes:
+        """Empty for a reader of whom nothing is remembered."""
         return ReaderState(
             click_ids=self.click_ids,
             click_keys=self.clicks.keys.tobytes(),
@@ -110,6 +157,8 @@ class Reader:
             event_keys=self.events.keys.tobytes(),
             event_times=self.events.times.tobytes(),
             erase_time=self.erase_time,
+            account_id=self.account_id,
+            merge_time=self.merge_time,
         ).SerializeToString()
 
     @classmethod
@@ -121,4 +170,6 @@ class Reader:
             Timeline(VIEWS_KEPT, unpack_keys(state.view_keys), unpack_doubles(state.view_times)),
             Timeline(EVENTS_KEPT, unpack_keys(state.event_keys), unpack_doubles(state.event_times)),
             state.erase_time,
+            state.account_id,
+            state.merge_time,
         )

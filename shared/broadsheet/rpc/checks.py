@@ -26,6 +26,11 @@ def check_count(field: str, values: Sized, limit: int) -> None:
         raise InvalidArgumentError(field, f"has {len(values):,} entries; the limit is {limit:,}")
 
 
+def check_range(field: str, value: float, least: float, most: float) -> None:
+    if not least <= value <= most:
+        raise InvalidArgumentError(field, f"must be from {least:,} to {most:,}")
+
+
 def check_names(field: str, names: Sequence[str], count: int, length: int = limits.ID_LENGTH) -> None:
     check_count(field, names, count)
     for index, name in enumerate(names):

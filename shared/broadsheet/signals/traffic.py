@@ -4,7 +4,7 @@ from itertools import repeat
 
 import numpy as np
 
-from broadsheet.arrays import Doubles, Floats, Ints, doubled, largest
+from broadsheet.arrays import Doubles, Floats, Ints, Mask, doubled, largest
 
 LAG = 60.0
 """Seconds before an event counts. Logs do not time their clicks, so nothing newer can be trained on."""
@@ -37,7 +37,7 @@ class Traffic:
         self._epoch = 0.0
         self._slots: dict[int, int] = {}
         self._free: list[int] = []
-        self._keys: Ints = np.zeros(1, np.int64)
+        self.keys: Ints = np.zeros(1, np.int64)  # by slot
         self._counts: Doubles = np.zeros((1, *COUNTS_SHAPE))
         self._total: Doubles = np.zeros(COUNTS_SHAPE)
         self._means: Floats = np.zeros(COUNTS_SHAPE, np.float32)
@@ -91,9 +91,12 @@ class Traffic:
 
     def top(self, kind: int, half_life: int, count: int) -> Ints:
         """The keys with the highest count, highest first."""
+        return self.keys[self.top_slots(kind, half_life, count)]
+
+    def top_slots(self, kind: int, half_life: int, count: int, allowed: Mask | bool = True) -> Ints:
         column = self._counts[:, kind, half_life]
-        counted = np.flatnonzero(column > 0)
-        return self._keys[counted[largest(column[counted], count)]]
+        counted = np.flatnonzero((column > 0) & allowed)
+        return counted[largest(column[counted], count)]
 
     def _decay(self, now: float) -> Doubles:
         # The bound keeps the factor finite if the clock is set back by days.
@@ -102,8 +105,8 @@ class Traffic:
 
     def _claim_slot(self, key: int) -> int:
         slot = self._free.pop() if self._free else len(self._slots) + 1
-        if slot == len(self._keys):
-            self._keys, self._counts = doubled(self._keys), doubled(self._counts)
+        if slot == len(self.keys):
+            self.keys, self._counts = doubled(self.keys), doubled(self._counts)
         self._slots[key] = slot
-        self._keys[slot] = key
+        self.keys[slot] = key
         return slot

@@ -16,6 +16,7 @@ CREATE TABLE IF NOT EXISTS records (
 _COMPACTION = """;
 CREATE UNIQUE INDEX IF NOT EXISTS by_key ON records (key);
 CREATE INDEX IF NOT EXISTS deletions ON records (time) WHERE value IS NULL"""
+_BY_KEY = "; CREATE INDEX IF NOT EXISTS by_key ON records (key)"
 
 _END = "SELECT ifnull(max(seq), 0) FROM sqlite_sequence"
 
@@ -32,7 +33,7 @@ class EmbeddedStreams:
 
     async def open(self, spec: StreamSpec) -> "EmbeddedStream":
         if spec not in self._streams:
-            schema = _SCHEMA + _COMPACTION * spec.compacted
+            schema = _SCHEMA + (_COMPACTION if spec.compacted else _BY_KEY)
             database = Database(self._folder / f"{spec.name}.db", schema, synchronous=True)
             kept = _DELETIONS_KEPT if spec.compacted else self._retention_seconds
             self._streams[spec] = EmbeddedStream(database, spec.compacted, kept, self._clock)
@@ -70,6 +71,13 @@ class EmbeddedStream:
         for cursor in self.cursors:
             cursor.hurry()
         return {0: end}
+
+    async def purge(self, keys: Sequence[bytes]) -> None:
+        rows = [(key,) for key in keys]
+        await self.database.write(
+            lambda db: db.executemany("DELETE FROM records WHERE key = ?", rows).close()
+        )
+        await self.database.scrub()
 
     async def end(self) -> Positions:
         return {0: self.database.read(_END)[0][0]}

@@ -37,7 +37,7 @@ class Follower:
 
     def __init__(self, stream: Stream, cursor: Cursor, apply: Callable[[Sequence[Record]], None]) -> None:
         self.position = 0
-        self._stream = stream
+        self.stream = stream
         self._cursor = cursor
         self._apply = apply
         self._progress = Progress()
@@ -82,9 +82,9 @@ class Follower:
         return True
 
     async def reach_end(self) -> None:
-        await self.reach((await self._stream.end())[0])
+        await self.reach((await self.stream.end())[0])
 
     async def append(self, entries: Sequence[Entry]) -> None:
         """Writes to the stream, and returns once the entries are applied here."""
         if entries:
-            await self.reach((await self._stream.append(entries))[0])
+            await self.reach((await self.stream.append(entries))[0])

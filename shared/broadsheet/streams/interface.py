@@ -1,6 +1,6 @@
 """What the services need of a stream, whatever stores it."""
 
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -68,6 +68,9 @@ class Stream(Protocol):
     async def append(self, entries: Sequence[Entry]) -> Positions:
         """Returns once the entries are durable, with the position after them in each partition written."""
 
+    async def purge(self, keys: Sequence[bytes]) -> None:
+        """Wipes these keys' records, and all traces of replaced ones, if the store can. Kafka cannot."""
+
     async def end(self) -> Positions: ...
 
     async def cursor(self, *, shared: bool = False) -> Cursor:
@@ -81,3 +84,14 @@ class Streams(Protocol):
         """Deletes the records that have been kept long enough, unless the store does so by itself."""
 
     async def close(self) -> None: ...
+
+
+async def scan(stream: Stream) -> AsyncIterator[list[Record]]:
+    """All that the stream holds now, a poll at a time."""
+    cursor = await stream.cursor()
+    try:
+        end = await stream.end()
+        while any(cursor.positions.get(partition, 0) < position for partition, position in end.items()):
+            yield await cursor.poll()
+    finally:
+        await cursor.close()

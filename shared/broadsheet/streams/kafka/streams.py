@@ -88,6 +88,9 @@ class KafkaStream:
             self._topic, [(self.partition_of(entry[0]), entry) for entry in entries]
         )
 
+    async def purge(self, keys: Sequence[bytes]) -> None:
+        """Records stay until retention or compaction takes them."""
+
     async def end(self) -> Positions:
         return await asyncio.to_thread(self._streams.end_offsets, self._topic, self._partitions)
 

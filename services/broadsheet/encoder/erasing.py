@@ -1,0 +1,69 @@
+"""Erases a reader from every place that holds them."""
+
+import uuid
+from collections.abc import Callable, Sequence
+
+from broadsheet.encoder.recording import EventServicer
+from broadsheet.encoder.store import UserStore
+from broadsheet.readers.choices import merge_entry
+from broadsheet.readers.names import reader_name
+from broadsheet.readers.reader import Reader
+from broadsheet.replica import Replica
+from broadsheet.streams.interface import CHOICES, Stream
+from broadsheet.v1.event_pb2 import Erasure, Event
+
+
+class Eraser:
+    """`logs` are the streams whose records stand under a reader's id."""
+
+    def __init__(
+        self,
+        store: UserStore,
+        replica: Replica,
+        events: EventServicer,
+        logs: Sequence[Stream],
+        clock: Callable[[], float],
+    ) -> None:
+        self._store = store
+        self._choices = replica.choices
+        self._follower = replica.followers[CHOICES.name]
+        self._events = events
+        self._logs = logs
+        self._clock = clock
+
+    async def erase(self, user_id: str) -> None:
+        """The marks come first, since they hide the reader at once. The links to merged ids go last, so
+        that the same call finishes an erasure that failed part way."""
+        await self._follower.reach_end()
+        choices, ids = self._choices, self._choices.family(user_id)
+        names = list(map(reader_name, ids))
+        readers = map(Reader.from_bytes, await self._store.readers(names))
+        event_keys = {name: reader.events.keys for name, reader in zip(names, readers, strict=True)}
+        marks = choices.erasures.entries(event_keys, self._clock())
+        await self._follower.append(marks + [entry for each in ids for entry in choices.clearing(each)])
+
+        erasure = Erasure(marked=True)
+        await self._events.record([Event(id=uuid.uuid4().hex, user_id=each, erasure=erasure) for each in ids])
+        await self._apply_marks(names)  # the consumer may be behind
+        await self._store.scrub()
+        for log in self._logs:
+            await log.purge([each.encode() for each in ids])
+
+        links = [
+            merge_entry(each, merged, linked=False) for each in ids for merged in choices.merged_into(each)
+        ]
+        await self._follower.append(links[::-1])
+        await self._follower.stream.purge([])
+
+    async def sweep(self) -> None:
+        """Deletes the erased readers that a restored store has brought back. Until then, marks hide them."""
+        if erasures := self._choices.erasures:
+            async for names in self._store.names():
+                if marked := [name for name in names if erasures.of(name) is not None]:
+                    await self._apply_marks(marked)
+            await self._store.scrub()
+
+    async def _apply_marks(self, names: Sequence[str]) -> None:
+        for name, stored in zip(names, await self._store.readers(names), strict=True):
+            if stored and (left := self._choices.erasures.reader(name, stored).to_bytes()) != stored:
+                await self._store.swap(name, stored, left)

@@ -1,0 +1,74 @@
+"""Finds a page's candidates: the caller's, retrieval's or ranking's own lists, and those that rules bring."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from broadsheet.arrays import Ints, distinct, unpack_keys
+from broadsheet.bundle.manifest import FEED
+from broadsheet.catalog.shelves import Shelves
+from broadsheet.catalog.sieve import Sieve
+from broadsheet.ranking.brief import CURATED, Brief
+from broadsheet.ranking.peers import Peer
+from broadsheet.replica import Replica
+from broadsheet.v1.encoder_pb2 import EncodeUserResponse
+from broadsheet.v1.retrieval_pb2 import RetrieveRequest, RetrieveResponse
+
+_LISTED = 50  # candidates beyond the page, for variety and rules to choose among
+
+
+class Candidates(NamedTuple):
+    rows: Ints  # distinct, and through the sieve
+    are_all: bool  # asking for more would bring none
+    degraded: bool = False
+
+
+class Gatherer:
+    def __init__(self, replica: Replica, retrieval: Peer[RetrieveRequest, RetrieveResponse]) -> None:
+        self.shelves = Shelves(replica.catalog, replica.traffic)
+        self._replica = replica
+        self._retrieval = retrieval
+
+    async def __call__(
+        self,
+        brief: Brief,
+        sieve: Sieve,
+        user: EncodeUserResponse,
+        followed: Ints,
+        named: Ints | None,
+        minimum: int,
+    ) -> Candidates:
+        """At least `minimum`, while that many pass."""
+        catalog, shelves, degraded = self._replica.catalog, self.shelves, False
+        if named is not None:
+            return Candidates(sieve(catalog.rows_of(named)), are_all=True)
+        if brief.order in ("latest", "trending"):
+            sources = [shelves.latest(sieve, count := minimum + _LISTED)]
+            sources += [shelves.most_clicked(sieve, count)] if brief.order == "trending" else []
+            rows = shelves.join(sieve, sources, minimum)
+        elif (
+            response := await self._retrieval(self._request(brief, sieve, user, followed, minimum))
+        ) is not None:
+            rows = catalog.rows_of(unpack_keys(response.article_keys))
+        else:
+            rows, degraded = shelves.join(sieve, shelves.sources(sieve, followed).values(), minimum), True
+        are_all = len(rows) < minimum
+        if brief.order in CURATED:
+            rows = distinct(np.concatenate((rows, brief.unexplored, shelves.promoted(sieve))))
+        return Candidates(sieve(rows), are_all, degraded)
+
+    def _request(
+        self, brief: Brief, sieve: Sieve, user: EncodeUserResponse, followed: Ints, minimum: int
+    ) -> RetrieveRequest:
+        return RetrieveRequest(
+            vector=self._replica.catalog.vectors[brief.anchor, FEED].tobytes()
+            if brief.anchor
+            else user.vector,
+            interest_vectors=b"" if brief.anchor else user.interest_vectors,
+            excluded_keys=sieve.excluded_keys.tobytes(),
+            muted_keys=sieve.muted_keys.tobytes(),
+            followed_keys=followed.tobytes(),
+            minimum=minimum,
+            filter=sieve.scope.filter,
+            watermark=self._replica.watermark,
+        )
