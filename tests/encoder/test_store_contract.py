@@ -26,6 +26,19 @@ async def test_a_claim_finds_what_was_committed_to_its_partition(store):
     assert await store.readers(["ann", "bøb", "cat"]) == [b"3", b"2", None]
 
 
+async def test_an_empty_reader_is_deleted_and_a_swap_spares_one_that_has_changed(store):
+    readers = {f"reader-{number}": b"1" for number in range(1_200)}
+    token = await store.commit(0, (await store.claim(0)).token, Commit(5, readers))
+    await store.commit(0, token, Commit(6, {"reader-0": b""}))
+    for name, old, new in (("reader-1", b"1", b""), ("reader-2", b"1", b"2"), ("reader-3", b"0", b"")):
+        await store.swap(name, old, new)
+    assert await store.readers([f"reader-{number}" for number in range(4)]) == [None, None, b"2", b"1"]
+    assert {name async for names in store.names() for name in names} == readers.keys() - {
+        "reader-0",
+        "reader-1",
+    }
+
+
 async def test_a_former_owner_can_store_nothing(store):
     former = await store.claim(0)
     await store.claim(0)

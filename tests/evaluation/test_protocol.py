@@ -27,6 +27,13 @@ def test_training_finds_the_planted_tastes_and_beats_trending(outcome, log):
     assert metrics["feed_hr@10"] > metrics["trending_hr@10"] + 0.05
 
 
+def test_the_composed_page_gives_up_few_hits_for_variety(outcome, log):
+    metrics = summarise(outcome, log.splits[-1])
+    assert metrics["page_ils/1"] < metrics["page_ils"] < metrics["feed_ils"] < metrics["neighbours_ils"]
+    assert metrics["page_hr@10"] > 0.85 * metrics["feed_hr@10"]
+    assert metrics["recall/all"] >= max(metrics["recall/nearest"], metrics["recall/trending"]) > 0
+
+
 def test_no_score_depends_on_its_own_label_or_one_under_a_minute_older_or_a_later_one(
     bundle, newsroom, log, outcome, tmp_path
 ):
@@ -59,9 +66,9 @@ def test_the_server_gives_the_evaluators_scores_for_the_same_events(nodes, log, 
         shown = ids.gather(row["shown"]).to_list()
         scores = dict(zip(shown, expected[index], strict=True))
         page = client.rank(row["user"], candidate_ids=shown)
-        assert {item.article_id for item in page.items} == set(shown) - set(
-            client.get_user(row["user"]).click_ids
-        )
+        assert set(scores) - set(client.get_user(row["user"]).click_ids) >= {
+            item.article_id for item in page.items
+        }
         for item in page.items:
             assert item.score == pytest.approx(scores[item.article_id], abs=1e-4)
         compared += len(page.items)

@@ -5,8 +5,9 @@ from broadsheet.arrays import largest
 from broadsheet.catalog.sieve import Sieve
 from broadsheet.catalog.table import Catalog
 from broadsheet.client import Article
+from broadsheet.readers.interests import interest_vectors
 from broadsheet.retrieval.index import EXACT_BELOW, VectorIndex
-from broadsheet.retrieval.retriever import PERSONAL, Query, Retriever
+from broadsheet.retrieval.retriever import PER_INTEREST, PERSONAL, Query, Retriever
 from broadsheet.signals.traffic import Traffic
 from tests.harness import DEVICES, NOW, at
 
@@ -37,6 +38,16 @@ def test_the_nearest_eligible_articles_are_found_before_and_after_they_are_index
     [rows, _] = retriever.retrieve([Query(query, sieve), Query(-query, sieve)])
     assert rows[:PERSONAL].tolist() == [nearest[0], *nearest[200 : 200 + PERSONAL - 1]]
     assert sieve(rows).tolist() == rows.tolist()
+
+
+def test_a_minor_interest_brings_candidates_that_the_mean_vector_misses():
+    rng, catalog = np.random.default_rng(0), Catalog((2, 8))
+    for number, vector in enumerate(np.eye(8)[[0] * 400 + [1] * 20] + rng.normal(0, 0.05, (420, 8))):
+        add(catalog, str(number), vector / np.linalg.norm(vector))
+    history = catalog.vectors[[*range(1, 20), 420], 0]
+    query = Query(history.mean(0), Sieve(catalog, NOW), interests=interest_vectors(history))
+    [sources] = Retriever(catalog, Traffic(), "cpu").sources([query])
+    assert sources["nearest"].max() <= 400 < sources["interests"][:PER_INTEREST].min()
 
 
 def test_the_approximate_index_finds_nearly_all_that_exact_search_does():

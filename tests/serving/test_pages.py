@@ -68,10 +68,10 @@ def test_a_headline_that_is_passed_over_again_and_again_fades_for_that_reader(cl
 
 
 def test_diversity_trades_score_for_variety_and_names_every_move(client):
-    client.record_events(click("ann", f"football-{n}") for n in range(2))
+    client.record_events(click("ann", f"{topic}-{n}") for topic in ("football", "cycling") for n in (6, 7))
     pages = [client.rank("ann", diversity=setting, explain=True).items for setting in (0, None, 1)]
     topics = [len({item.article_id.partition("-")[0] for item in page}) for page in pages]
-    assert min(topics[1:]) > topics[0]
+    assert topics[2] >= topics[1] > topics[0]
     plain = [item.score for item in pages[0]]
     assert plain == sorted(plain, reverse=True)
     assert not any(item.placements for item in pages[0])
