@@ -1,1 +1,1 @@
-"""Readers for click logs."""
+"""Readers for click logs and tables."""

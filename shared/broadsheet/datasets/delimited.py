@@ -1,26 +1,52 @@
 """Reads a table of fixed columns, as it was published or as a spreadsheet has saved it again."""
 
 import csv
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
 import polars as pl
 
-from broadsheet.datasets.rows import refuse_rows, unreadable
+from broadsheet.datasets.rows import bad_row, reading, refuse_rows
 from broadsheet.errors import BroadsheetError
 
 _PREAMBLE = 10  # lines within which a title or a header is looked for
 
+csv.field_size_limit(2**31 - 1)  # an article's body can pass the default of 131,072 characters
+
+
+def first_lines(path: Path, count: int = _PREAMBLE) -> list[str]:
+    with reading(path), path.open(encoding="utf-8-sig") as file:
+        return list(islice(file, count))
+
+
+def csv_rows(
+    path: Path, separator: str, *, skip: int = 0, quoted: bool = True, strict: bool = False
+) -> Iterator[tuple[int, list[str]]]:
+    """The line on which each row starts, and its fields, after the first `skip` lines."""
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        reader = csv.reader(
+            islice(file, skip, None),
+            delimiter=separator,
+            quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+            skipinitialspace=True,
+            strict=strict,
+        )
+        line = skip + 1
+        try:
+            for fields in reader:
+                yield line, fields
+                line = skip + reader.line_num + 1
+        except csv.Error as error:
+            problem = "a quoted field does not end properly; close it, and double each quote inside it"
+            raise bad_row(path, f"line {line}", problem) from error
+
 
 def read_fields(path: Path, names: Sequence[str], required: int) -> pl.DataFrame:
     """Columns "line" and `names`, as stripped text. Skips empty lines, a title and a header."""
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            start = "".join(islice(file, _PREAMBLE))
+    start = "".join(first_lines(path))
+    with reading(path):
         table = _split_at_tabs(path) if "\t" in start else _parse_csv(path, start, len(names))
-    except (pl.exceptions.PolarsError, OSError, UnicodeError, csv.Error) as error:
-        raise unreadable(path, error) from error
 
     fields = pl.col("fields")
     filled = fields.list.eval(pl.element().str.strip_chars() != "").list.sum()
@@ -39,6 +65,9 @@ def read_fields(path: Path, names: Sequence[str], required: int) -> pl.DataFrame
         fields.list.slice(len(names)).list.join("").str.strip_chars() != ""
     )
     refuse_rows(table, path, misshapen, f"expected the fields {', '.join(names)}", fields.list.join("\t"))
+    short = fields.list.len() < fields.list.len().max()
+    unclosed = short & fields.list.last().str.contains(r'^"([^"]|"")*$')
+    refuse_rows(table, path, unclosed, "a quoted field holds a line break; remove it", fields.list.last())
     columns = (fields.list.get(i, null_on_oob=True).fill_null("").alias(name) for i, name in enumerate(names))
     table = table.select("line", *columns)
     if "\t" in start:
@@ -59,9 +88,7 @@ def _parse_csv(path: Path, start: str, width: int) -> pl.DataFrame:
         ",;",
         key=lambda mark: [len(row) for row in csv.reader(start.splitlines(), delimiter=mark)].count(width),
     )
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        reader = csv.reader(file, delimiter=separator)
-        rows = [(reader.line_num, fields) for fields in reader]
+    rows = list(csv_rows(path, separator))
     return pl.DataFrame(rows, schema={"line": pl.UInt32, "fields": pl.List(pl.String)}, orient="row")
 
 

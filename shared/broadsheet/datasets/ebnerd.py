@@ -10,7 +10,7 @@ from pathlib import Path
 import polars as pl
 
 from broadsheet.datasets.log import ClickLog, Split, assemble
-from broadsheet.datasets.rows import refuse_rows, unix_seconds, unreadable
+from broadsheet.datasets.rows import reading, refuse_rows, unix_seconds
 from broadsheet.errors import BroadsheetError
 
 MARKER = "behaviors.parquet"
@@ -90,7 +90,7 @@ def _read_histories(path: Path) -> pl.DataFrame:
 
 
 def _read_columns(path: Path, required: Columns, optional: Columns) -> pl.DataFrame:
-    try:
+    with reading(path):
         table = pl.scan_parquet(path, glob=False, row_index_name="row", row_index_offset=1)
         present = table.collect_schema()
         if missing := [name for name in required if name not in present]:
@@ -100,5 +100,3 @@ def _read_columns(path: Path, required: Columns, optional: Columns) -> pl.DataFr
             for name, kind in {**required, **optional}.items()
         ]
         return table.select("row", *columns).collect()
-    except (pl.exceptions.PolarsError, OSError) as error:
-        raise unreadable(path, error) from error

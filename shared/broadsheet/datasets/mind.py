@@ -1,17 +1,22 @@
 """MIND (Wu et al., 2020): news.tsv and behaviors.tsv in a folder per split."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 import polars as pl
 
-from broadsheet.datasets.delimited import read_fields
+from broadsheet.datasets.delimited import first_lines, read_fields
 from broadsheet.datasets.log import ARTICLE_TEXT, ClickLog, Split, assemble
 from broadsheet.datasets.rows import refuse_rows, unix_seconds
 
 MARKER = "behaviors.tsv"
 
 _NEWS = ("id", "category", "subcategory", "title", "summary", "url", "title_entities", "summary_entities")
+_NEWS_ROW = re.compile(r'^\s*"?N\d+"?\s*[\t,;]|\t\[(\]\s*$|\{"Label")', re.IGNORECASE)
+_NEWS_HEADER = re.compile(
+    r"id\W+category\W+sub.?category\W+title\W+\w+\W+url\W+title.?entities", re.IGNORECASE
+)
 _BEHAVIORS = ("id", "user", "time", "history", "shown")
 # MIND's own spelling first, then those that spreadsheets and exports make of it. The month precedes the day.
 _TIME_FORMATS = (
@@ -32,7 +37,16 @@ def read(folders: Sequence[Path]) -> ClickLog:
     return assemble(articles, [_read_behaviors(folder / MARKER) for folder in folders], language="en")
 
 
+def is_news(path: Path, *, has_header: bool) -> bool:
+    """Whether the file starts with rows like those of news.tsv, or with a header of just its columns."""
+    return any(map((_NEWS_HEADER if has_header else _NEWS_ROW).search, first_lines(path)))
+
+
 def read_news(path: Path) -> pl.DataFrame:
+    return read_numbered_news(path).drop("line")
+
+
+def read_numbered_news(path: Path) -> pl.DataFrame:
     table = read_fields(path, _NEWS, required=4)
     refuse_rows(table, path, pl.col("id") == "", "the article id is empty")
     listed = pl.col("title_entities", "summary_entities").str.contains(r"^(\[|$)")
@@ -43,6 +57,7 @@ def read_news(path: Path) -> pl.DataFrame:
     )
     names = pl.element().str.strip_prefix('"Label": ').str.json_path_match("$")
     return table.select(
+        "line",
         *ARTICLE_TEXT,
         entities=labels.list.eval(names).list.drop_nulls().list.unique(maintain_order=True),
         publish_time=pl.lit(None, pl.Float64),

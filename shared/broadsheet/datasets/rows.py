@@ -1,5 +1,8 @@
 """Checks on a table's rows that name the place of the first bad one."""
 
+import csv
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
@@ -15,8 +18,18 @@ def refuse_rows(
     if first.is_empty():
         return
     place = table.columns[0]
-    found = "" if value is None else f", found {str(first.select(value).item())[:80]!r}"
-    raise BroadsheetError(f"{path}, {place} {first[place].item()}: {problem}{found}")
+    found = None if value is None else str(first.select(value).item())
+    raise bad_row(path, f"{place} {first[place].item()}", problem, found)
+
+
+def bad_row(origin: Path | str, place: str, problem: str, value: str | None = None) -> BroadsheetError:
+    found = "" if value is None else f", found {value[:80]!r}"
+    return BroadsheetError(f"{origin}, {place}: {problem}{found}")
+
+
+def check_row_count(path: Path, count: int, most: int) -> None:
+    if count > most:
+        raise BroadsheetError(f"{path} has more than {most:,} rows; split it into several files")
 
 
 def unix_seconds(time: pl.Expr) -> pl.Expr:
@@ -24,5 +37,12 @@ def unix_seconds(time: pl.Expr) -> pl.Expr:
     return time.dt.epoch("us") / 1e6
 
 
-def unreadable(path: Path, error: Exception) -> BroadsheetError:
-    return BroadsheetError(f"{path} cannot be read: {str(error).splitlines()[0]}")
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turns a library's complaint about the file into one line that names the file."""
+    try:
+        yield
+    except UnicodeError as error:
+        raise BroadsheetError(f"{path} cannot be read: it is not UTF-8 text; save it as UTF-8") from error
+    except (pl.exceptions.PolarsError, OSError, csv.Error) as error:
+        raise BroadsheetError(f"{path} cannot be read: {str(error).splitlines()[0]}") from error
