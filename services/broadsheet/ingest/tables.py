@@ -21,7 +21,7 @@ from broadsheet.ingest.options import Options
 from broadsheet.progress import console
 from broadsheet.v1.catalog_pb2 import Article
 
-MOST_ROWS = 1_000_000
+MOST_ROWS = 500_000  # all are held until the last is checked, at about 3 kB each
 
 _PREMIUM = "premium"
 _FREE_WORDS = frozenset({"free", "open", "public"})
