@@ -26,7 +26,8 @@ def test_a_feed_url_is_enough_for_personal_feeds_and_a_repeat_changes_nothing(si
     )
     assert broadsheet(*command).stdout.endswith(": 0 new or changed\n")
     node.client.record_events([click("ann", "football-0", time=at(NOW - 60))])
-    assert all(id.startswith("football") for id in ids(node.client.rank("ann", page_size=3)))
+    sport = {article.id for article in articles() if article.category == "sport"}
+    assert len(sport.intersection(ids(node.client.rank("ann", page_size=3)))) == 3
 
 
 def test_one_bad_row_keeps_the_whole_file_out(node, tmp_path):

@@ -130,6 +130,7 @@ def test_news_tsv_is_known_by_its_rows_and_a_header_overrides_that(read):
         ('id,title\n1,"A\n2,B\n', "line 2: a quoted field does not end"),
         ('N1\ta\tb\t"Two\nlines"\tc\td\t[]\t[]\n', "line 1: a quoted field holds a line break"),
         ("id,name\n1,A\n", "no column 'title'.*--column title=NAME"),
+        ("id;Overskrift;Sektion;Betaling\nN1;A;sport;ja\n", "no column 'title'"),
         ("id,title,Title\n1,A,B\n", "two columns named"),
         ("id,title\n1,Café\n".encode("cp1252"), "save it as UTF-8"),
         ('{"id": 1, "title": "A"}\n{"id": 2, "ti', "line 2: expected one whole JSON object"),

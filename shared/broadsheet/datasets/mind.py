@@ -39,7 +39,12 @@ def read(folders: Sequence[Path]) -> ClickLog:
 
 def is_news(path: Path, *, has_header: bool) -> bool:
     """Whether the file starts with rows like those of news.tsv, or with a header of just its columns."""
-    return any(map((_NEWS_HEADER if has_header else _NEWS_ROW).search, first_lines(path)))
+    lines = first_lines(path)
+    if has_header:
+        return any(map(_NEWS_HEADER.search, lines))
+    # Only the first full row counts, as it may be a header in another language.
+    rows = (line for line in lines if len(re.findall(r"[^\t,;\n]+", line)) >= 3)
+    return bool(_NEWS_ROW.search(next(rows, "")))
 
 
 def read_news(path: Path) -> pl.DataFrame:
