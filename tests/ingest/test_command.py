@@ -25,9 +25,10 @@ def test_a_feed_url_is_enough_for_personal_feeds_and_a_repeat_changes_nothing(si
         broadsheet(*command).stdout == f"Read {count} articles from {site.url}/feed: {count} new or changed\n"
     )
     assert broadsheet(*command).stdout.endswith(": 0 new or changed\n")
+    before = ids(node.client.rank("ann"))[0]
     node.client.record_events([click("ann", "football-0", time=at(NOW - 60))])
-    sport = {article.id for article in articles() if article.category == "sport"}
-    assert len(sport.intersection(ids(node.client.rank("ann", page_size=3)))) == 3
+    after = ids(node.client.rank("ann"))[0]
+    assert (before.startswith("football"), after.startswith("football")) == (False, True)
 
 
 def test_one_bad_row_keeps_the_whole_file_out(node, tmp_path):
