@@ -1,6 +1,5 @@
 """What the user says about a file or feed, checked before anything is read."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, timedelta, tzinfo
@@ -10,9 +9,6 @@ from broadsheet.datasets.headers import plain_name
 from broadsheet.datasets.times import DateOrder
 from broadsheet.errors import InvalidArgumentError
 from broadsheet.ingest.fields import FIELDS
-
-_SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
-_LONGEST = 100 * 365 * 86_400  # seconds
 
 
 @dataclass(frozen=True)
@@ -42,15 +38,6 @@ def named_columns(pairs: Sequence[str]) -> dict[str, str]:
         if columns.setdefault(fields[plain_name(name)], header) != header:
             raise InvalidArgumentError("--column", f"{name} is given twice")
     return columns
-
-
-def duration(option: str, text: str, bare: str = "") -> timedelta:
-    """`bare` is the unit of a number that has none; without it, such a number is refused."""
-    parts = re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhdw]?)", text.strip())
-    seconds = float(parts[1]) * _SECONDS.get(parts[2] or bare, 0) if parts else 0
-    if not 0 < seconds <= _LONGEST:
-        raise InvalidArgumentError(option, f"expected a duration such as 90s, 5m, 12h or 7d, found {text!r}")
-    return timedelta(seconds=seconds)
 
 
 def time_zone(name: str) -> tzinfo:

@@ -6,11 +6,11 @@ from itertools import pairwise
 
 import polars as pl
 
+from broadsheet.catalog.labels import UNTITLED
 from broadsheet.errors import BroadsheetError
 from broadsheet.v1.catalog_pb2 import Article
 
 ARTICLE_TEXT = ("id", "title", "summary", "category", "subcategory", "url")
-UNTITLED = "(untitled)"
 
 _UNDATED_AGE = 7 * 86_400.0  # an article or click that the log never dates is this much older than the log
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from broadsheet.cli.options import DEFAULT_ADDRESS, Address
+from broadsheet.cli.commands.options import DEFAULT_ADDRESS, Address
 
 app = Typer(help="Export, reset or erase a reader.", no_args_is_help=True, rich_markup_mode=None)
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from broadsheet.cli.options import DEFAULT_ADDRESS, Address
+from broadsheet.cli.commands.options import DEFAULT_ADDRESS, Address
 
 app = Typer(
     help="Pin, boost and block articles, and see who did.", no_args_is_help=True, rich_markup_mode=None

@@ -1,0 +1,54 @@
+"""`broadsheet train` and `evaluate`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from broadsheet.cli.commands.options import (
+    DATA_HELP,
+    Data,
+    DeviceChoice,
+    DeviceOption,
+    Split,
+    check_unused,
+)
+
+
+class Model(StrEnum):
+    glass = "glass"
+
+
+class Protocol(StrEnum):
+    replay = "replay"
+
+
+def train(
+    out: Annotated[Path, Option(help="The bundle folder to make.")],
+    data: Annotated[Path | None, Argument(help=f"{DATA_HELP} Without it, the starter bundle.")] = None,
+    model: Model = Model.glass,
+    text_model: Annotated[str | None, Option(help="A sentence-transformers name or folder.")] = None,
+    epochs: Annotated[int, Option(min=1, help="The most epochs; training stops when it stops gaining.")] = 16,
+    seed: Annotated[int, Option(min=0, max=2**32)] = 0,
+    device: DeviceOption = DeviceChoice.auto,
+) -> None:
+    """Train a model on a click log and write it as a bundle."""
+    check_unused(out, "a bundle")
+    from broadsheet.cli.train import run
+
+    run(data, out, text_model, epochs, seed, device)
+
+
+def evaluate(
+    bundle: Annotated[Path, Argument(help="A folder that `train` wrote.")],
+    data: Data,
+    out: Annotated[Path, Option(help="The folder for metrics.json, prediction.txt and report.html.")],
+    protocol: Protocol = Protocol.replay,
+    split: Split = None,
+    device: DeviceOption = DeviceChoice.auto,
+) -> None:
+    """Measure a bundle on a click log, through the serving code."""
+    from broadsheet.cli.evaluate import run
+
+    run(bundle, data, out, split, device)

@@ -1,0 +1,90 @@
+"""`broadsheet serve`, `replay` and `demo`."""
+
+import os
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from broadsheet.cli.commands.options import (
+    DATA_HELP,
+    DEFAULT_ADDRESS,
+    Address,
+    Data,
+    DeviceChoice,
+    Split,
+)
+
+
+class Service(StrEnum):
+    encoder = "encoder"
+    retrieval = "retrieval"
+    ranking = "ranking"
+    explanation = "explanation"
+
+
+def serve(
+    service: Annotated[Service | None, Argument(help="Run this service alone. By default, all four.")] = None,
+    bundle: Annotated[Path | None, Option(help="A folder that `train` wrote. Required.")] = None,
+    state: Annotated[
+        Path | None, Option(help="The folder for durable state. [default: broadsheet-state]")
+    ] = None,
+    host: Annotated[str | None, Option(help="[default: 127.0.0.1]")] = None,
+    port: Annotated[int | None, Option(help="0 takes any free port. [default: 50051]")] = None,
+    split: Annotated[bool, Option("--split", help="Run the four services as four processes.")] = False,
+    device: Annotated[DeviceChoice | None, Option(help="[default: auto]")] = None,
+    insecure: Annotated[bool, Option("--insecure", help="Allow a host other than loopback.")] = False,
+    metrics_port: Annotated[
+        int | None, Option(help="For Prometheus; with --split, the first of four.")
+    ] = None,
+    kafka: Annotated[str | None, Option(help="Join the cluster on these brokers: HOST:PORT,...")] = None,
+    valkey: Annotated[str | None, Option(help="The cluster's user state: valkey://HOST:PORT.")] = None,
+    encoder_address: Annotated[str | None, Option(help="For ranking alone: HOST:PORT,...")] = None,
+    retrieval_address: Annotated[str | None, Option(help="Likewise.")] = None,
+    explanation_address: Annotated[str | None, Option(help="Likewise.")] = None,
+    config: Annotated[Path | None, Option(help="A TOML file of settings.")] = None,
+) -> None:
+    """Serve feeds over gRPC until SIGTERM or Ctrl-C."""
+    # A request's arrays are small, so thread pools only cost time. This must precede importing NumPy.
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+        os.environ.setdefault(variable, "1")
+    from broadsheet.cli.serve import run
+    from broadsheet.settings import load_settings
+
+    settings = load_settings(
+        config,
+        bundle=bundle,
+        state=state,
+        host=host,
+        port=port,
+        device=device and device.value,
+        insecure=insecure or None,
+        metrics_port=metrics_port,
+        kafka=kafka,
+        valkey=valkey,
+        encoder_address=encoder_address,
+        retrieval_address=retrieval_address,
+        explanation_address=explanation_address,
+    )
+    run(settings, service and service.value, split)
+
+
+def replay(
+    data: Data,
+    address: Address = DEFAULT_ADDRESS,
+    split: Split = None,
+) -> None:
+    """Send a log's articles and events to a server, shifted so that the log ends now."""
+    from broadsheet.cli.replay import run
+
+    run(data, address, split)
+
+
+def demo(
+    data: Annotated[Path | None, Argument(help=f"{DATA_HELP} By default, a synthetic one.")] = None,
+) -> None:
+    """Train, serve, and show a reader's feed before and after some clicks."""
+    from broadsheet.cli.demo import run
+
+    run(data)
