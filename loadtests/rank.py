@@ -7,6 +7,7 @@ import asyncio
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import cycle
 from pathlib import Path
 from typing import Annotated
@@ -27,11 +28,13 @@ CONCURRENT_CALLS = 32
 LOAD_SECONDS = 5
 
 
-def latencies(calls: dict[str, Callable[[str], object]], users: Sequence[str]) -> dict[str, list[float]]:
+def latencies(
+    calls: dict[str, Callable[[str], object]], users: Sequence[str], rounds: int = ROUNDS
+) -> dict[str, list[float]]:
     """Milliseconds per call. The kinds take turns, so that a noisy moment weighs on all alike."""
     timings: dict[str, list[float]] = {name: [] for name in calls}
     readers = cycle(users)
-    for _ in range(1 + ROUNDS):
+    for _ in range(1 + rounds):
         for name, call in calls.items():
             for _ in range(CALLS_PER_ROUND):
                 user, start = next(readers), time.perf_counter()
@@ -75,6 +78,24 @@ def measure(address: str, users: Sequence[str], label: str) -> None:
     )
 
 
+def measure_features(address: str, users: Sequence[str], ids: Sequence[str]) -> None:
+    with Client(address) as client:
+        calls: dict[str, Callable[[str], object]] = {
+            "diversity=0": partial(client.rank, diversity=0),
+            "a wide section": partial(client.rank, sections="news"),
+            "a narrow section": partial(client.rank, sections="golf"),
+            "trending": partial(client.rank, order="trending"),
+            "latest": partial(client.rank, order="latest"),
+            "related": partial(client.rank, related_to=ids[0]),
+            "page of 100": partial(client.rank, page_size=100),
+            "page of 1,000": partial(client.rank, page_size=1_000),
+            "1,000 of 5,000 named": partial(client.rank, candidate_ids=ids[:5_000]),
+        }
+        for name, call in calls.items():
+            [timings] = latencies({name: call}, users, rounds=1).values()
+            print(f"{name:<29}p50 {np.median(timings):5.2f} ms")
+
+
 def main(
     bundle: Path,
     data: Path,
@@ -97,6 +118,8 @@ def main(
             with launched(*flags, *mode) as server:
                 print(f"{label:<12}started in {time.perf_counter() - start:.1f} s")
                 measure(server.address, users, label)
+                if not mode:
+                    measure_features(server.address, users, log.articles["id"].to_list())
 
 
 if __name__ == "__main__":

@@ -90,10 +90,10 @@ class Composer:
     def _with_exploration(
         self, brief: Brief, rows: Ints, selector: Selector, own: list[Place]
     ) -> list[Place]:
-        pool = selector.free(np.flatnonzero(among(rows, np.sort(brief.unexplored))).tolist())
+        pool = np.flatnonzero(among(rows, np.sort(brief.unexplored))).tolist()
         # A new pool is a new draw. The same pool gives the same page, whichever replica is asked.
         seed = brief.seed + sum(self.catalog.keys[rows[pool]].tolist()) + len(brief.earlier)
-        draw = explore(pool, len(own), self.settings.exploration, seed)
+        draw = explore(pool, selector.free, len(own), self.settings.exploration, seed)
         kept = own[: len(own) - len(draw.chosen)]
         places = [Place(*place[:2], chance) for place, chance in zip(kept, draw.kept_chances, strict=False)]
         for number, candidate in enumerate(draw.chosen, 1):

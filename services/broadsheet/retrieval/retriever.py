@@ -113,7 +113,11 @@ class Retriever:
             return sieve.for_reader(rows[admitted[rows]])
 
         def from_index(asked: int) -> Ints:
-            return found if asked == 2 * count else self._snapshot.index.search(vector[None], asked)[0]
+            if asked == 2 * count:
+                return found
+            if count == PER_INTEREST:  # one more look; an interest that the filter shuts out brings nothing
+                return self._snapshot.index.search(vector[None], min(asked, 8 * count), _INTEREST_EFFORT)[0]
+            return self._snapshot.index.search(vector[None], asked)[0]
 
         rows = fill(passing, from_index, count)
         if len(self._unindexed):
