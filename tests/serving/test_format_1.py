@@ -4,7 +4,7 @@ from contextlib import closing
 from broadsheet.catalog.topics import topic_key
 from broadsheet.client import Article, click
 from broadsheet.v1.storage_pb2 import ArticleVectors, Choice
-from tests.harness import eventually, ids
+from tests.harness import broadsheet, eventually, ids
 
 
 def as_format_1(state):
@@ -33,17 +33,25 @@ def as_format_1(state):
                     )
 
 
-def test_a_state_folder_of_format_1_opens_whole_and_gains_the_embeddings(nodes):
+def test_a_state_folder_of_format_1_opens_whole_and_gains_the_embeddings(nodes, tmp_path):
     node = nodes.start()
     node.stocked().upsert_articles(Article(id=name, title="Otters return") for name in ("a", "b"))
     node.client.record_events([click("ann/1", "space-0")])
     before = node.client.rank("ann/1", candidate_ids="space-1").items
+    node.client.record_events([click("gone", "film-0")])
+    nodes.clock.now += 1
+    node.client.reset_user("gone")  # stored as format 1 stored an erasure
+    nodes.clock.now -= 1
     node.stop()
     as_format_1(nodes.settings["state"])
 
     node = nodes.start()
     assert node.client.rank("ann/1", candidate_ids=["space-1", "film-1"]).items == before
     eventually(lambda: len(ids(node.client.rank(candidate_ids=["a", "b"]))) == 1)
+    export = broadsheet(
+        "export", "--user", "gone", "--state", nodes.settings["state"], "--out", tmp_path / "gone"
+    )
+    assert "0 events" in export.stdout
     node.client.update_interests("ann/1", follow="film")
     node.stop()
     client = nodes.start().client

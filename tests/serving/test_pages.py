@@ -10,7 +10,7 @@ RATES = "Central bank raises interest rates by half a point"
 
 
 @pytest.mark.parametrize(
-    "path", [{}, {"order": "trending"}, {"order": "latest"}, {"candidate_ids": list("abcdefghi")}]
+    "path", [{}, {"order": "trending"}, {"order": "latest"}, {"candidate_ids": list("abcdefghij")}]
 )
 def test_near_duplicates_and_versions_have_one_place_in_a_whole_feed(client, path):
     client.upsert_articles(
@@ -18,6 +18,7 @@ def test_near_duplicates_and_versions_have_one_place_in_a_whole_feed(client, pat
             Article(id="a", title=RATES),
             Article(id="b", title=f"{RATES}, officials say"),
             Article(id="c", title=RATES.upper()),
+            Article(id="j", title=RATES.title().replace("Raises", "Lifts")),
             Article(id="d", title="Storm is coming", story_id="storm"),
             Article(id="e", title="Clean-up begins on the coast", story_id="storm"),
             Article(id="f", title="League table after week 9"),
@@ -27,7 +28,7 @@ def test_near_duplicates_and_versions_have_one_place_in_a_whole_feed(client, pat
         ]
     )
     served = set(whole_feed(client, "ann", page_size=2, **path))
-    assert [len(served & set(story)) for story in ("abc", "de", "fg", "hi")] == [1, 1, 2, 2]
+    assert [len(served & set(story)) for story in ("abcj", "de", "fg", "hi")] == [1, 1, 2, 2]
 
 
 def test_the_best_version_of_a_story_takes_its_place(client):
@@ -104,6 +105,11 @@ def test_a_minor_interest_is_retrieved_and_reaches_the_page(nodes, starter):
     assert Counter(name.partition("-")[0] for name in ids(client.rank("ann"))) == {"match": 6, "space": 4}
 
 
+def favour_the_stock(client):
+    for topic in {article.subcategory for article in articles()}:
+        client.set_rule({"topic": topic, "boost": 1_000}, editor="eve")
+
+
 def test_new_articles_are_explored_as_often_as_their_logged_probabilities_say(nodes):
     node = nodes.start(exploration=0.15)
     client = node.stocked(NOW - 2 * 86_400)
@@ -111,7 +117,7 @@ def test_new_articles_are_explored_as_often_as_their_logged_probabilities_say(no
         Article(id=f"new-{n}", title=a.title[::-1], category="dull", publish_time=at(NOW - 47 * 3_600))
         for n, a in enumerate(articles()[::24])
     )
-    client.set_rule({"topic": "dull", "boost": 0.001}, editor="eve")
+    favour_the_stock(client)
     pages = [client.rank(f"reader-{n}", explain=True) for n in range(400)]
     drawn = [item for page in pages for item in page.items if item.placements == ["exploration"]]
     assert {item.probability for item in drawn} == {1.5 / 4}
@@ -128,10 +134,19 @@ def test_new_articles_are_explored_as_often_as_their_logged_probabilities_say(no
     )
 
 
-def test_an_article_that_many_have_seen_is_explored_no_more(nodes):
-    client = nodes.start(exploration=0.5).stocked(NOW - 3 * 86_400)
-    client.upsert_articles([Article(id="new", title="Drains inspected")])
-    client.set_rule({"article_id": "new", "boost": 0.001}, editor="eve")
+def test_a_new_article_is_explored_until_many_have_seen_it_or_an_editor_lowers_it(nodes):
+    client = nodes.start(exploration=0.5).client
+    stock = [
+        *articles(NOW - 2 * 86_400),
+        Article(id="new", title="Drains inspected", publish_time=at(NOW - 47 * 3_600)),
+    ]
+    for article in stock:
+        article.source = "the only one"
+    client.upsert_articles(stock)
+    favour_the_stock(client)
     assert "new" in ids(client.rank("ann"))
+    lowering = client.set_rule({"article_id": "new", "boost": 0.5}, editor="eve").rule
+    assert "new" not in ids(client.rank("ann"))
+    client.remove_rule(lowering.id, editor="eve")
     client.record_events(impression(f"reader-{n}", "new", time=at(NOW - 70)) for n in range(120))
     assert not any("exploration" in item.placements for item in client.rank("ann").items)

@@ -168,9 +168,16 @@ def test_restoring_user_state_from_before_an_erasure_does_not_undo_it(nodes, tmp
         eventually(lambda: database.execute("SELECT name FROM readers").fetchall() == [(reader_name("bob"),)])
 
 
+def test_erasing_a_cookie_takes_its_id_out_of_the_account(nodes, client):
+    live_a_little(nodes, client)
+    client.erase_user(OLD_COOKIE)
+    assert client.export_user(ACCOUNT).merged_ids == [COOKIE]
+
+
 def test_a_readers_data_can_be_had_and_erased_from_the_command_line(nodes, tmp_path):
     node = nodes.start()
     live_a_little(nodes, node.stocked())
+    node.client.record_events([click(COOKIE, "the-next-persons")])
     export = json.loads(broadsheet("reader", "export", ACCOUNT, "--address", node.address).stdout)
     assert export["clicks"][0] == {"article_id": "film-0", "time": "2027-01-15T07:59:30Z"}
     done = broadsheet(

@@ -98,6 +98,7 @@ def test_the_audit_trail_has_every_change_once_and_pins_expire_by_default(nodes,
     ]
     nodes.clock.now += 1e8
     assert ([change.rule for change in client.list_rules().changes], rest.next_page_token) == ([block], "")
+    assert client.remove_rule("block/source/Wire", editor="max").removed
 
 
 def test_an_editor_works_from_the_command_line(nodes):

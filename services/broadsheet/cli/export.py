@@ -3,11 +3,13 @@
 import asyncio
 import json
 import time
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator, Mapping
+from math import inf
 from pathlib import Path
 
 from google.protobuf.json_format import MessageToDict
 
+from broadsheet.catalog.table import seconds
 from broadsheet.cli.backends import open_streams
 from broadsheet.encoder.history import kept_events, kept_pages, read_choices
 from broadsheet.errors import BroadsheetError
@@ -32,7 +34,7 @@ async def _export(settings: Settings, folder: Path, user: str | None) -> tuple[i
     streams = await open_streams(settings, time.time)
     try:
         choices = await read_choices(streams)
-        users = None if user is None else set(choices.family(user))
+        users = None if user is None else choices.family(user)
         events = await _write(folder / "events.jsonl", kept_events(streams, choices), users)
         return events, await _write(folder / "pages.jsonl", kept_pages(streams, choices), users)
     finally:
@@ -40,12 +42,17 @@ async def _export(settings: Settings, folder: Path, user: str | None) -> tuple[i
 
 
 async def _write(
-    path: Path, messages: AsyncIterator[Event | ServedPage], users: Collection[str] | None
+    path: Path, messages: AsyncIterator[Event | ServedPage], users: Mapping[str, tuple[float, float]] | None
 ) -> int:
     count = 0
     with path.open("w", encoding="utf-8") as file:
         async for message in messages:
-            if users is None or message.user_id in users:
+            since, until = (-inf, inf) if users is None else users.get(message.user_id, (0, 0))
+            if (
+                since
+                <= seconds(message.event_time if isinstance(message, Event) else message.rank_time)
+                < until
+            ):
                 print(json.dumps(MessageToDict(message, preserving_proto_field_name=True)), file=file)
                 count += 1
     return count

@@ -12,6 +12,7 @@ from google.protobuf.descriptor import FileDescriptor, ServiceDescriptor
 
 from broadsheet.bundle.manifest import Bundle
 from broadsheet.bundle.runtime import Device
+from broadsheet.catalog.records import FORMAT_ENTRY, FORMAT_VERSION
 from broadsheet.cli.backends import open_store, open_streams
 from broadsheet.client.channel import OPTIONS, target
 from broadsheet.encoder.articles import CatalogServicer
@@ -140,12 +141,17 @@ class _Node:
         events = EventServicer(streams.events, consumer, self._replica.choices.erasures)
         logs = streams.events, streams.dead_letters, await self._streams.open(SERVED)
         eraser = Eraser(store, self._replica, events, logs, self._clock)
+        if self._replica.catalog.format_version < FORMAT_VERSION:
+            await eraser.mark_format_1()
+            await self._replica.followers[CATALOG.name].append([FORMAT_ENTRY])
         self._spawn(self._keep_trimming(catalog, eraser))
         encoder = EncoderServicer(self._bundle, store, self._replica)
         self.server.add(_service(editor_pb2.DESCRIPTOR), EditorServicer(self._replica, self._clock))
         self.server.add(_service(catalog_pb2.DESCRIPTOR), catalog)
         self.server.add(_service(event_pb2.DESCRIPTOR), events)
-        self.server.add(_service(user_pb2.DESCRIPTOR), UserServicer(store, self._replica, events, eraser))
+        self.server.add(
+            _service(user_pb2.DESCRIPTOR), UserServicer(store, self._replica, events, eraser, self._clock)
+        )
         self.server.add(_service(encoder_pb2.DESCRIPTOR), encoder)
         self._local["encoder"] = encoder.encode_user
 

@@ -15,8 +15,6 @@ from broadsheet.bundle.text import TextEncoder, article_text
 from broadsheet.bundle.towers import ArticleTower, content_key
 from broadsheet.catalog.checks import check_article
 from broadsheet.catalog.records import (
-    FORMAT_ENTRY,
-    FORMAT_VERSION,
     article_entry,
     pack_vectors,
     removal_entries,
@@ -83,8 +81,6 @@ class CatalogServicer:
 
     async def backfill(self) -> None:
         """Encodes the articles that this bundle has no vectors for, as after a change of bundle."""
-        if self._catalog.format_version < FORMAT_VERSION:
-            await self._follower.append([FORMAT_ENTRY])
         catalog = self._catalog
         await self._encode_and_store(
             [

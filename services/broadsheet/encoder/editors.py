@@ -42,7 +42,8 @@ class EditorServicer:
     async def remove_rule(self, request: messages.RemoveRuleRequest) -> messages.RemoveRuleResponse:
         _check_author(request)
         check_required("id", request.id, 2 * limits.ID_LENGTH)
-        if (last := (await self._in_force()).get(request.id)) is not None:
+        rule_id = request.id if "/article/" in request.id[:14] else canonical_topic(request.id)
+        if (last := (await self._in_force()).get(rule_id)) is not None:
             await self._record(
                 RuleChange(rule=last.rule, removed=True, editor=request.editor, note=request.note)
             )

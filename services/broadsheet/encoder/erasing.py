@@ -3,9 +3,9 @@
 import uuid
 from collections.abc import Callable, Sequence
 
+from broadsheet.arrays import NO_KEYS
 from broadsheet.encoder.recording import EventServicer
 from broadsheet.encoder.store import UserStore
-from broadsheet.readers.choices import merge_entry
 from broadsheet.readers.names import reader_name
 from broadsheet.readers.reader import Reader
 from broadsheet.replica import Replica
@@ -35,11 +35,10 @@ class Eraser:
         """The marks come first, since they hide the reader at once. The links to merged ids go last, so
         that the same call finishes an erasure that failed part way."""
         await self._follower.reach_end()
-        choices, ids = self._choices, self._choices.family(user_id)
+        choices, ids, now = self._choices, list(self._choices.family(user_id)), self._clock()
         names = list(map(reader_name, ids))
-        readers = map(Reader.from_bytes, await self._store.readers(names))
-        event_keys = {name: reader.events.keys for name, reader in zip(names, readers, strict=True)}
-        marks = choices.erasures.entries(event_keys, self._clock())
+        readers = zip(names, map(Reader.from_bytes, await self._store.readers(names)), strict=True)
+        marks = choices.erasures.entries({name: (now, reader.events.keys) for name, reader in readers})
         await self._follower.append(marks + [entry for each in ids for entry in choices.clearing(each)])
 
         erasure = Erasure(marked=True)
@@ -49,11 +48,15 @@ class Eraser:
         for log in self._logs:
             await log.purge([each.encode() for each in ids])
 
-        links = [
-            merge_entry(each, merged, linked=False) for each in ids for merged in choices.merged_into(each)
-        ]
-        await self._follower.append(links[::-1])
+        await self._follower.append(choices.unlinking(ids))
         await self._follower.stream.purge([])
+
+    async def mark_format_1(self) -> None:
+        """Format 1 noted an erasure in user state alone."""
+        async for names in self._store.names():
+            readers = zip(names, map(Reader.from_bytes, await self._store.readers(names)), strict=True)
+            erased = {name: (reader.erase_time, NO_KEYS) for name, reader in readers if reader.erase_time}
+            await self._follower.append(self._choices.erasures.entries(erased))
 
     async def sweep(self) -> None:
         """Deletes the erased readers that a restored store has brought back. Until then, marks hide them."""

@@ -61,11 +61,14 @@ def read_event(record: Record) -> Event:
     check_event("event", event)
     if not event.HasField("event_time"):
         event.event_time.FromMicroseconds(round(record.time * 1e6))
-    if not event.id:
-        event.id = str(key_of(event.SerializeToString(deterministic=True).hex()))
+    event.id = _event_id(event)
     if seconds(event.event_time) > record.time:
         event.event_time.FromMicroseconds(round(record.time * 1e6))
     return event
+
+
+def _event_id(event: Event) -> str:
+    return event.id or str(key_of(event.SerializeToString(deterministic=True).hex()))
 
 
 def is_erased(event: Event, erasures: Erasures) -> bool:
@@ -73,4 +76,4 @@ def is_erased(event: Event, erasures: Erasures) -> bool:
     if not erasures or event.HasField("erasure"):
         return False
     time = seconds(event.event_time) if event.HasField("event_time") else math.inf
-    return erasures.covers(event.user_id, time, event.id)
+    return erasures.covers(event.user_id, time, _event_id(event))

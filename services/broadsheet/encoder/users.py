@@ -1,6 +1,7 @@
 """UserService."""
 
 import uuid
+from collections.abc import Callable
 
 from broadsheet import limits
 from broadsheet.catalog.topics import topic_key
@@ -9,31 +10,39 @@ from broadsheet.encoder.erasing import Eraser
 from broadsheet.encoder.recording import EventServicer
 from broadsheet.encoder.store import UserStore
 from broadsheet.errors import InvalidArgumentError
-from broadsheet.readers.choices import merge_entry
+from broadsheet.readers.choices import link_entry
 from broadsheet.readers.reader import Reader
 from broadsheet.replica import Replica
 from broadsheet.rpc.checks import check_names, check_required
 from broadsheet.streams.interface import CHOICES
 from broadsheet.v1 import user_pb2 as messages
 from broadsheet.v1.event_pb2 import Erasure, Event, Merge
-from broadsheet.v1.storage_pb2 import Choice
+from broadsheet.v1.storage_pb2 import Choice, Link
 
 
 class UserServicer:
-    def __init__(self, store: UserStore, replica: Replica, events: EventServicer, eraser: Eraser) -> None:
+    def __init__(
+        self,
+        store: UserStore,
+        replica: Replica,
+        events: EventServicer,
+        eraser: Eraser,
+        clock: Callable[[], float],
+    ) -> None:
         self._store = store
         self._replica = replica
         self._choices = replica.choices
         self._follower = replica.followers[CHOICES.name]
         self._events = events
         self._eraser = eraser
+        self._clock = clock
 
     async def get_user(self, request: messages.GetUserRequest) -> messages.GetUserResponse:
         return (await self._describe(request.user_id))[1]
 
     async def export_user(self, request: messages.ExportUserRequest) -> messages.ExportUserResponse:
         reader, user = await self._describe(request.user_id)
-        catalog, merged_ids = self._replica.catalog, self._choices.family(request.user_id)[1:]
+        catalog, merged_ids = self._replica.catalog, list(self._choices.family(request.user_id))[1:]
         export = messages.ExportUserResponse(
             topics=user.topics, follow=user.follow, mute=user.mute, merged_ids=merged_ids
         )
@@ -71,13 +80,15 @@ class UserServicer:
         if anonymous == account:
             raise InvalidArgumentError("anonymous_id", "is the same as user_id")
         await self._follower.reach_end()
+        reader, _, _ = await load_reader(self._store, self._replica, anonymous)
+        earlier = self._choices.links(account).get(anonymous, Link())
+        since = earlier.since if reader.account_id == account else reader.merge_time
+        link = Link(merged_id=anonymous, since=since, until=self._clock())
         choices, own = self._choices, self._choices.of(account)
         brought = [(topic, choice) for topic, choice in choices.of(anonymous).items() if topic not in own]
         brought.sort(key=lambda entry: not entry[1].muted)  # should they not all fit, mutes matter more
         added = choices.entries(account, dict(brought[: max(limits.TOPICS_PER_READER - len(own), 0)]))
-        await self._follower.append(
-            [merge_entry(account, anonymous, linked=True), *added, *choices.clearing(anonymous)]
-        )
+        await self._follower.append([link_entry(account, link), *added, *choices.clearing(anonymous)])
         await self._events.record(
             [Event(id=uuid.uuid4().hex, user_id=anonymous, merge=Merge(account_id=account))]
         )

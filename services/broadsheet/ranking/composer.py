@@ -1,7 +1,7 @@
 """Lays scored candidates out as a page: pins first, then the selector's picks, then exploration."""
 
 from dataclasses import dataclass
-from math import ceil
+from math import floor
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +19,7 @@ from broadsheet.settings import PageSettings
 from broadsheet.signals.traffic import Traffic
 
 _PINNED, _EXPLORATION, _VARIETY = map(int, (Placement.PINNED, Placement.EXPLORATION, Placement.VARIETY))
+_HELD_DOWN = int(Placement.LOWERED | Placement.FADED)
 
 
 class Place(NamedTuple):
@@ -52,7 +53,7 @@ class Composer:
             places.append(Place(candidate, placements.item(candidate) | _VARIETY * moved))
         has_more = selector.has_more()
         if has_more and brief.diversity and len(brief.unexplored):
-            places = self._with_exploration(brief, rows, selector, places)
+            places = self._with_exploration(brief, rows, placements, selector, places)
 
         for index, candidate in pins:
             places.insert(index, Place(candidate, _PINNED))
@@ -68,7 +69,7 @@ class Composer:
             (topics[:, 0], self.settings.topic_cap),
             (catalog.labels[rows, SOURCE], self.settings.source_cap),
         )
-        caps = [Cap(keys, ceil(round(share * brief.size, 6))) for keys, share in shares if share < 1]
+        caps = [Cap(keys, max(floor(round(share * brief.size, 6)), 1)) for keys, share in shares if share < 1]
         return Selector(stories, values, brief.diversity, topics, topic_weights, caps)
 
     def _pins(self, brief: Brief, rows: Ints, selector: Selector) -> tuple[list[tuple[int, int]], list[int]]:
@@ -88,9 +89,11 @@ class Composer:
         return here, waiting
 
     def _with_exploration(
-        self, brief: Brief, rows: Ints, selector: Selector, own: list[Place]
+        self, brief: Brief, rows: Ints, placements: Ints, selector: Selector, own: list[Place]
     ) -> list[Place]:
-        pool = np.flatnonzero(among(rows, np.sort(brief.unexplored))).tolist()
+        pool = np.flatnonzero(
+            among(rows, np.sort(brief.unexplored)) & (placements & _HELD_DOWN == 0)
+        ).tolist()
         # A new pool is a new draw. The same pool gives the same page, whichever replica is asked.
         seed = brief.seed + sum(self.catalog.keys[rows[pool]].tolist()) + len(brief.earlier)
         draw = explore(pool, selector.free, len(own), self.settings.exploration, seed)

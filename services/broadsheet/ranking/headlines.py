@@ -24,10 +24,17 @@ def are_distinct(catalog: Catalog, rows: Ints, others: Ints) -> Mask:
 @lru_cache(maxsize=16_384)
 def _marks(title: str) -> tuple[int, int, int, int]:
     """The keys of its figures, its template and its words, and whether it only stands for a headline."""
-    figures, words = sorted(set(re.findall(r"\d+", title))), re.findall(r"\w+", title)
+    figures = sorted({re.sub(r"\D", "", figure) for figure in re.findall(r"\d+(?:[,.]\d{3})*", title)})
+    words = re.findall(r"\w+", title)
+    # In Title Case, capitals tell of no names; but a few such words are all name.
+    titled = (
+        len(words) > 4
+        and not any(word.islower() and len(word) > 4 for word in words)
+        and (2 * sum(word[0].isupper() for word in words) > len(words))
+    )
     return (
         key_of(" ".join(figures)) if figures else 0,
-        key_of(" ".join("#" if word[0].isupper() else word for word in words)),
+        key_of(" ".join("#" if word[0].isupper() and not titled else word for word in words)),
         key_of(" ".join(sorted(map(str.casefold, words)))),
         title == UNTITLED,
     )

@@ -66,8 +66,11 @@ class Selector:
         return self._first(self._open) is not None
 
     def free(self, candidates: list[int]) -> list[int]:
-        """Those that are within the caps and would be their story's place on the page."""
-        candidates = [each for each in candidates if self._capped[each] == self._standing[each]]
+        """Those that would be their story's place on the page, and break no more caps than the others."""
+        is_open = self._open > -np.inf
+        sunk = np.where(is_open, self._standing - self._capped, np.inf)
+        allowed = is_open & (sunk < sunk.min() + _OVER_CAP / 2)
+        candidates = [each for each in candidates if allowed[each]]
         if uncompared := [each for each in candidates if each not in self._stories.twins]:
             self._stories.compare(uncompared)
         return [

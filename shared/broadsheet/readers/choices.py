@@ -1,6 +1,7 @@
 """The choices stream: follows, mutes, merges and erasures, a record each, so that edits never collide."""
 
 from collections.abc import Mapping, Sequence
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -9,19 +10,22 @@ from broadsheet.arrays import NO_KEYS, Ints
 from broadsheet.readers.erasures import Erasures
 from broadsheet.readers.names import reader_name
 from broadsheet.streams.interface import Entry, Record
-from broadsheet.v1.storage_pb2 import Choice, ErasureMark
+from broadsheet.v1.storage_pb2 import Choice, ErasureMark, Link
 
 
-def merge_entry(account_id: str, merged_id: str, *, linked: bool) -> Entry:
-    key = f"merge/{reader_name(account_id)}/{reader_name(merged_id)}"
-    return key.encode(), merged_id.encode() if linked else None
+def link_entry(account_id: str, link: Link) -> Entry:
+    return _link_key(reader_name(account_id), reader_name(link.merged_id)), link.SerializeToString()
+
+
+def _link_key(account: str, merged: str) -> bytes:
+    return f"merge/{account}/{merged}".encode()
 
 
 class Choices:
     def __init__(self) -> None:
         self.erasures = Erasures()
         self._by_reader: dict[str, dict[int, Choice]] = {}
-        self._merged: dict[str, dict[str, str]] = {}
+        self._merged: dict[str, dict[str, Link]] = {}
         self._format_1_keys: set[bytes] = set()
 
     def of(self, user_id: str) -> Mapping[int, Choice]:
@@ -36,16 +40,34 @@ class Choices:
         muted = np.array([choices[key].muted for key in keys.tolist()])
         return keys[~muted], keys[muted]
 
-    def merged_into(self, user_id: str) -> list[str]:
-        return list(self._merged.get(reader_name(user_id), {}).values())
+    def links(self, user_id: str) -> dict[str, Link]:
+        """By merged id."""
+        return {link.merged_id: link for link in self._merged.get(reader_name(user_id), {}).values()}
 
-    def family(self, user_id: str) -> list[str]:
-        """The id, then those merged into it, then those merged into them."""
-        ids, known = [user_id], {user_id}
+    def family(self, user_id: str) -> dict[str, tuple[float, float]]:
+        """The id, those merged into it and those merged into them, each with the period in which it was
+        this reader's. On a shared device one id is several people's in turn."""
+        periods, ids = {user_id: (0.0, inf)}, [user_id]
         for each in ids:
-            ids += (new := [merged for merged in self.merged_into(each) if merged not in known])
-            known.update(new)
-        return ids
+            since, until = periods[each]
+            for merged, link in self.links(each).items():
+                if merged not in periods:
+                    periods[merged] = (link.since, link.until) if since <= link.until <= until else (0, 0)
+                    ids.append(merged)
+        return periods
+
+    def unlinking(self, ids: Sequence[str]) -> list[Entry]:
+        """Deletes the links from and to these ids, the last id's first."""
+        names = list(map(reader_name, reversed(ids)))
+        wanted = set(names)
+        inward = [
+            (account, merged)
+            for account, links in self._merged.items()
+            if account not in wanted and not wanted.isdisjoint(links)
+            for merged in wanted.intersection(links)
+        ]
+        outward = [(name, merged) for name in names for merged in self._merged.get(name, {})]
+        return [(_link_key(*pair), None) for pair in inward + outward]
 
     def entries(self, user_id: str, edits: Mapping[int, Choice | None]) -> list[Entry]:
         """The records that make these edits, by topic key. They move a choice out of format 1."""
@@ -69,7 +91,7 @@ class Choices:
             if kind == "choice":
                 _put(self._by_reader, name, int(part), None if value is None else Choice.FromString(value))
             elif kind == "merge":
-                _put(self._merged, name, part, None if value is None else value.decode())
+                _put(self._merged, name, part, None if value is None else Link.FromString(value))
             elif kind == "key":
                 self.erasures.add_key(name)
             elif kind == "erased" and value:

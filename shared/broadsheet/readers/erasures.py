@@ -54,11 +54,11 @@ class Erasures:
             reader.forget_before(mark.time)
         return reader
 
-    def entries(self, event_keys: dict[str, Ints], time: float) -> list[Entry]:
-        """Marks for these readers, by name, each with the keys of the events that it remembers."""
+    def entries(self, erased: dict[str, tuple[float, Ints]]) -> list[Entry]:
+        """Marks for these readers, by name, each with its time and the keys of their remembered events."""
         key = self._keys[0] if self._keys else secrets.token_bytes(32)
-        entries: list[Entry] = [] if self._keys else [(f"key/{key.hex()}".encode(), b"1")]
-        for name, keys in event_keys.items():
+        entries: list[Entry] = [] if self._keys or not erased else [(f"key/{key.hex()}".encode(), b"1")]
+        for name, (time, keys) in erased.items():
             earlier = self.of(name) or ErasureMark()
             digests = np.concatenate((_remembered(earlier), _digests(keys)))[-EVENTS_KEPT:]
             mark = ErasureMark(time=max(time, earlier.time), event_digests=digests.tobytes())

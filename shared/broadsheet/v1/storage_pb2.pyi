@@ -116,6 +116,36 @@ class Choice(_message.Message):
 Global___Choice: _TypeAlias = Choice  # noqa: Y015
 
 @_typing.final
+class Link(_message.Message):
+    """On broadsheet.choices under "merge/ACCOUNT/MERGED", both hashes of ids: an id that was merged into an account."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MERGED_ID_FIELD_NUMBER: _builtins.int
+    SINCE_FIELD_NUMBER: _builtins.int
+    UNTIL_FIELD_NUMBER: _builtins.int
+    merged_id: _builtins.str
+    """The merged id."""
+    since: _builtins.float
+    """From when it was this reader's, in Unix seconds: since it was merged into another account, or 0."""
+    until: _builtins.float
+    """Until when: the latest merge."""
+    def __init__(
+        self,
+        *,
+        merged_id: _builtins.str = ...,
+        since: _builtins.float = ...,
+        until: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["merged_id", b"merged_id", "since", b"since", "until", b"until"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Link: _TypeAlias = Link  # noqa: Y015
+
+@_typing.final
 class ErasureMark(_message.Message):
     """On broadsheet.choices under "erased/KEYED HASH": all that is left of an erased reader. The hash's key is the
     hexadecimal part of a record named "key/HEX".
