@@ -11,7 +11,6 @@ from broadsheet.evaluation.model import ServedModel
 from broadsheet.metrics.diversity import intra_list_similarity
 from broadsheet.ranking.brief import Brief
 from broadsheet.ranking.composer import Composer
-from broadsheet.readers.interests import interest_vectors
 from broadsheet.readers.profile import Profile
 from broadsheet.replay import LIVE_WINDOW, LoggedImpression, Replay
 from broadsheet.retrieval.retriever import Query, Retriever
@@ -42,9 +41,8 @@ class Feeds:
         if rebuild := self._retriever.rebuilder(now):
             self._retriever.install(rebuild())
         sieve, shelves = Sieve(catalog, now, profile.read_keys), self._retriever.shelves
-        history = self._model.history(FEED, profile)
-        user = self._model.user(FEED, history)
-        [sources] = self._retriever.sources([Query(user, sieve, interests=interest_vectors(history))])
+        user, query, interests = self._model.encode(FEED, impression.user, profile)
+        [sources] = self._retriever.sources([Query(query, sieve, interests=interests)])
         retrieved = shelves.join(sieve, sources.values(), PAGE)
         brief = Brief(profile, now, PAGE, 0, unexplored=shelves.unexplored(sieve), seed=impression.index)
         rows = distinct(np.concatenate((retrieved, brief.unexplored)))

@@ -42,7 +42,7 @@ def evaluate(bundle: Bundle, log: ClickLog, device: Device = "cpu") -> Outcome:
         profile = build_profile(model.catalog, replay.readers[impression.user])
         span = slice(ends[impression.index] - len(impression.shown), ends[impression.index])
         rows, places = np.unique(impression.shown, return_inverse=True)
-        user = model.user(SLATE, model.history(SLATE, profile))
+        user = model.encode(SLATE, impression.user, profile).vector
         scores[span] = model.score(SLATE, replay.traffic, profile, user, rows, impression.time)[1][places]
         clicked[span] = (impression.shown[:, None] == impression.clicked).any(1)
         if len(impression.clicked):
