@@ -46,8 +46,13 @@ class Replay:
     def live(self, now: float) -> Mask:
         return self.last_shown > now - LIVE_WINDOW
 
-    def run(self, split: Split, until: float = np.inf) -> Iterator[LoggedImpression]:
-        """Replays the split's impressions before `until`. Run the splits in time order."""
+    def run(
+        self, split: Split, until: float = np.inf, *, withheld: Mask | None = None
+    ) -> Iterator[LoggedImpression]:
+        """Replays the split's impressions before `until`. Run the splits in time order.
+
+        Those marked in `withheld`, in file order, are yielded but never enter the state.
+        """
         histories = {user: i for i, user in enumerate(split.histories["user"])}
         ordered = split.impressions.with_row_index().filter(pl.col("time") < until)
         ordered = ordered.sort("time", maintain_order=True).select(
@@ -61,7 +66,8 @@ class Replay:
             clicked_rows = distinct(self._rows[clicked]) if clicked else NO_KEYS
             impression = LoggedImpression(index, user, time, self._rows[shown], clicked_rows)
             yield impression
-            self._waiting.append(impression)
+            if withheld is None or not withheld[index]:
+                self._waiting.append(impression)
 
     def _import_history(self, user: str, history: dict[str, list[float]], until: float) -> None:
         reader, catalog = self.readers[user], self._catalog

@@ -1,29 +1,75 @@
 """`broadsheet evaluate`."""
 
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from broadsheet.bundle.manifest import Bundle
 from broadsheet.bundle.runtime import choose_device, cuda_obstacle
+from broadsheet.datasets import ebnerd
 from broadsheet.datasets.layout import read_through
+from broadsheet.datasets.log import ClickLog
 from broadsheet.errors import BroadsheetError
+from broadsheet.evaluation.baselines import BASELINES, Scorer
+from broadsheet.evaluation.plan import Plan, ProtocolName
 from broadsheet.evaluation.protocol import evaluate
-from broadsheet.evaluation.report import write_results
+from broadsheet.evaluation.report import write_report
+from broadsheet.evaluation.submission import write_submission
+from broadsheet.evaluation.summary import terminal_table, write_metrics
 from broadsheet.progress import console
 
+TRAINED_BASELINES: dict[str, Callable[[ClickLog], Scorer]] = {}
+"""Those that the evaluation package cannot fit itself. Each is given the log without its test split."""
 
-def run(folder: Path, data: Path, out: Path, split: str | None, requested_device: str) -> None:
-    bundle = Bundle(folder)
-    manifest = bundle.manifest
+
+def run(
+    folders: Sequence[Path],
+    data: Path,
+    out: Path,
+    protocol: ProtocolName,
+    baselines: str,
+    retrieval_folder: Path | None,
+    traffic_share: float,
+    split: str | None,
+    requested_device: str,
+) -> None:
+    bundles, names = [_opened(folder) for folder in folders], _chosen(baselines)
     device, choice = choose_device(requested_device, cuda_obstacle())
+    plan = Plan(
+        protocol,
+        baselines=[name for name in names if name in BASELINES],
+        retrieval_bundle=_opened(retrieval_folder) if retrieval_folder else None,
+        traffic_share=traffic_share,
+        device=device,
+    )
     log = read_through(data, split)
-    if split is None and "train" in (name := log.splits[-1].name).lower():
+    test = log.splits[-1]
+    if split is None and "train" in test.name.lower():
         raise BroadsheetError(
-            f"{data} has only a training split; to score what was trained on, say --split {name}"
+            f"{data} has only a training split; to score what was trained on, say --split {test.name}"
         )
     out.mkdir(parents=True, exist_ok=True)
     console.print(f"Encoding text on {choice}")
-    metrics = write_results(out, evaluate(bundle, log, device), log.splits[-1], manifest)
-    for name, value in metrics.items():
-        if "/" not in name:
-            print(f"{name:<18}{value:,}" if name == "impressions" else f"{name:<18}{value:.4f}")
-    print(f"Wrote metrics.json, prediction.txt and report.html to {out}")
+    earlier = ClickLog(log.articles, log.splits[:-1], log.language)
+    trained = [name for name in names if name in TRAINED_BASELINES and test.labelled]
+    outcome = evaluate(bundles, log, plan, {name: TRAINED_BASELINES[name](earlier) for name in trained})
+
+    is_ebnerd = any((folder / ebnerd.MARKER).is_file() for folder in (data, data / test.name))
+    archive = write_submission(out, test, outcome.scores, "ebnerd" if is_ebnerd else "mind")
+    write_metrics(out / "metrics.json", outcome)
+    write_report(out / "report.html", outcome)
+    print(terminal_table(outcome))
+    print(f"Wrote metrics.json, prediction.txt, {archive.name} and report.html to {out}")
+
+
+def _opened(folder: Path) -> Bundle:
+    bundle = Bundle(folder)
+    _ = bundle.manifest  # a wrong folder is refused before a long log is read
+    return bundle
+
+
+def _chosen(baselines: str) -> list[str]:
+    known = [*BASELINES, *TRAINED_BASELINES]
+    names = [name for part in baselines.split(",") if (name := part.strip().lower())]
+    if unknown := [name for name in names if name not in (*known, "all")]:
+        raise BroadsheetError(f"--baselines: {unknown[0]} is unknown; say all, or some of {','.join(known)}")
+    return [name for name in known if name in names or "all" in names]

@@ -1,1 +1,1 @@
-"""Offline: replays a log through the serving code and reports how well a bundle ranks."""
+"""Offline: replays a log through the serving code and reports how well bundles rank."""

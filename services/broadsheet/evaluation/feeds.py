@@ -1,80 +1,111 @@
 """What Broadsheet, and its rivals, would have put on a reader's first page."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from broadsheet.arrays import Ints, distinct, largest
 from broadsheet.bundle.manifest import FEED
+from broadsheet.catalog.shelves import Shelves
 from broadsheet.catalog.sieve import Sieve, fill
-from broadsheet.evaluation.model import ServedModel
-from broadsheet.metrics.diversity import intra_list_similarity
+from broadsheet.evaluation.contenders import Baseline, Served
+from broadsheet.evaluation.plan import PAGE
+from broadsheet.evaluation.record import Sample
+from broadsheet.evaluation.visit import Visit
 from broadsheet.ranking.brief import Brief
 from broadsheet.ranking.composer import Composer
-from broadsheet.readers.profile import Profile
-from broadsheet.replay import LIVE_WINDOW, LoggedImpression, Replay
+from broadsheet.replay import LIVE_WINDOW, Replay
 from broadsheet.retrieval.retriever import Query, Retriever
 from broadsheet.settings import PageSettings
-from broadsheet.signals.traffic import HALF_LIFE_NAMES
+from broadsheet.signals.traffic import HALF_LIFE_NAMES, LAG
 
-PAGE = 10
 NEIGHBOURS = 20
 TRENDING_LISTS = tuple(f"{kind}_{half_life}" for kind in ("views", "clicks") for half_life in HALF_LIFE_NAMES)
-DIVERSITIES = (0.0, 0.25, PageSettings().diversity, 0.75, 1.0)
+DEFAULT_DIVERSITY = PageSettings().diversity
+DIVERSITIES = (0.0, 0.25, DEFAULT_DIVERSITY, 0.75, 1.0)
+SOURCES = ("all", "trending", "latest", "followed", "nearest", "interests")
 
 
 class Feeds:
-    """Picks from the articles that are live in the replay and that the reader has not read."""
+    """Picks from the articles that the reader has not read: those that are live, or the whole catalogue."""
 
-    def __init__(self, model: ServedModel, replay: Replay) -> None:
-        self._model = model
-        self._catalog = model.catalog
+    def __init__(
+        self,
+        served: Sequence[Served],
+        baselines: Sequence[Baseline],
+        replay: Replay,
+        sample: Sample,
+        *,
+        whole_catalog: bool,
+    ) -> None:
+        self._served = served
+        self._baselines = baselines
         self._replay = replay
-        self._retriever = Retriever(model.catalog, replay.traffic, "cpu")
-        self._composer = Composer(model.catalog, replay.traffic, PageSettings())
+        self._sample = sample
+        self._whole_catalog = whole_catalog
+        self._catalog = served[0].model.catalog
+        self._shelves = Shelves(self._catalog, replay.traffic)
+        self._retrievers = [Retriever(each.model.catalog, replay.traffic, "cpu") for each in served]
+        self._composers = [Composer(each.model.catalog, replay.traffic, PageSettings()) for each in served]
+        for retriever in self._retrievers:
+            # Rows mean the same in every catalogue, so what needs no model is sorted once.
+            retriever.shelves = self._shelves
 
-    def measure(self, profile: Profile, impression: LoggedImpression) -> dict[str, float]:
-        """A row of figures for one impression with a click, each under its key in metrics.json."""
-        catalog, now, wanted = self._catalog, impression.time, set(impression.clicked.tolist())
-        catalog.expire_times = self._replay.last_shown + LIVE_WINDOW
+    def make(self, visit: Visit, place: int) -> None:
+        """Keeps each contender's lists at the visit's place in the sample."""
+        catalog, profile, now = self._catalog, visit.profile, visit.impression.time
+        if self._whole_catalog:
+            # Without the lag, a date of first appearance would point at this very impression's articles.
+            catalog.expire_times = np.where(catalog.publish_times <= now - LAG, np.inf, -np.inf)
+        else:
+            catalog.expire_times = self._replay.last_shown + LIVE_WINDOW
         catalog.version += 1
-        if rebuild := self._retriever.rebuilder(now):
-            self._retriever.install(rebuild())
-        sieve, shelves = Sieve(catalog, now, profile.read_keys), self._retriever.shelves
-        user, query, interests = self._model.encode(FEED, impression.user, profile)
-        [sources] = self._retriever.sources([Query(query, sieve, interests=interests)])
-        retrieved = shelves.join(sieve, sources.values(), PAGE)
-        brief = Brief(profile, now, PAGE, 0, unexplored=shelves.unexplored(sieve), seed=impression.index)
-        rows = distinct(np.concatenate((retrieved, brief.unexplored)))
-        pairs, scores = self._model.score(FEED, self._replay.traffic, profile, user, rows, now)
-
-        # The nearest stand first among the rows.
-        lists = {"feed": rows[largest(scores[: len(retrieved)], PAGE)]}
-        lists["neighbours"] = rows[largest(scores[: min(NEIGHBOURS, len(sources["nearest"]))], PAGE)]
-        for diversity in DIVERSITIES:
-            layout = self._composer(replace(brief, diversity=diversity), rows, scores, pairs.topic_weights)
-            lists[f"page/{diversity:g}"] = rows[[place.candidate for place in layout.places]]
-
-        def hit(rows: Ints) -> float:
-            return float(not wanted.isdisjoint(rows.tolist()))
-
-        figures = {}
-        for name, page in lists.items():
-            kind, slash, setting = name.partition("/")
-            figures[f"{kind}_hr@10{slash}{setting}"] = hit(page)
-            figures[f"{kind}_ils{slash}{setting}"] = intra_list_similarity(catalog.embeddings(page))
-        for number, name in enumerate(TRENDING_LISTS):
-            figures[f"trending_hr@10/{name}"] = hit(
-                self._trending(sieve, *divmod(number, len(HALF_LIFE_NAMES)))
-            )
+        sieve = Sieve(catalog, now, profile.read_keys)
+        unexplored = self._shelves.unexplored(sieve)
+        brief = Brief(profile, now, PAGE, 0, unexplored=unexplored, seed=visit.impression.index)
         # Logs have no follows, so the reader's most read topic stands in, and stays out of the feed.
-        sources["followed"] = shelves.sources(sieve, profile.topic_keys[largest(profile.topic_weights, 1)])[
-            "followed"
-        ]
-        for name, offered in (sources | {"all": retrieved}).items():
-            figures[f"recall/{name}"] = len(wanted.intersection(offered.tolist())) / len(wanted)
-            figures[f"candidates/{name}"] = len(set(offered.tolist()))
-        return figures
+        followed = self._shelves.sources(sieve, profile.topic_keys[largest(profile.topic_weights, 1)])
+        wanted = set(visit.impression.clicked.tolist())
+        for number, served in enumerate(self._served):
+            sources = self._serve(number, visit, place, sieve, brief) | {"followed": followed["followed"]}
+            for name in SOURCES:
+                offered = set(sources[name].tolist())
+                served.record.notes[f"recall/{name}"][place] = len(wanted & offered) / len(wanted)
+                served.record.notes[f"candidates/{name}"][place] = len(offered)
+        for number, name in enumerate(TRENDING_LISTS):
+            listed = self._trending(sieve, *divmod(number, len(HALF_LIFE_NAMES))).tolist()
+            self._served[0].record.notes[f"trending_hr@10/{name}"][place] = not wanted.isdisjoint(listed)
+        if place < self._sample.panel:
+            self._sample.live |= self._shelves.eligible
+            rows = sieve.for_reader(self._shelves.lists(sieve).rows)
+            for baseline in self._baselines:
+                baseline.record.keep("feed", place, baseline.pick(visit, rows, PAGE))
+
+    def _serve(self, number: int, visit: Visit, place: int, sieve: Sieve, brief: Brief) -> dict[str, Ints]:
+        """Returns what each source offered."""
+        served, retriever = self._served[number], self._retrievers[number]
+        if rebuild := retriever.rebuilder(brief.now):
+            retriever.install(rebuild())
+        _, query, interests = served.encode(FEED, visit)
+        [sources] = retriever.sources([Query(query, sieve, interests=interests)])
+        retrieved = self._shelves.join(sieve, sources.values(), PAGE)
+        rows = distinct(np.concatenate((retrieved, brief.unexplored)))
+        scores, keep = served.score(FEED, visit, rows), served.record.keep
+
+        keep("feed", place, rows[largest(scores[: len(retrieved)], PAGE)])
+        if len(query):
+            nearest = min(NEIGHBOURS, len(sources["nearest"]))  # they stand first among the rows
+            keep("neighbours", place, rows[largest(scores[:nearest], PAGE)])
+        weights = visit.profile.weights_for(self._catalog.topics.take(rows, 0))
+        for diversity in DIVERSITIES if number == 0 else (DEFAULT_DIVERSITY,):
+            layout = self._composers[number](replace(brief, diversity=diversity), rows, scores, weights)
+            page = rows[[each.candidate for each in layout.places]]
+            if number == 0:
+                keep(f"page/{diversity:g}", place, page)
+            if diversity == DEFAULT_DIVERSITY:
+                keep("page", place, page)
+        return sources | {"all": retrieved}
 
     def _trending(self, sieve: Sieve, kind: int, half_life: int) -> Ints:
         traffic = self._replay.traffic

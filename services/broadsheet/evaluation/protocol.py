@@ -1,50 +1,103 @@
-"""The replay protocol: a score may use only impressions, and their clicks, at least 60 seconds older."""
+"""Runs a protocol. The log is replayed once, and every contender scores from the same state."""
 
 from collections import deque
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import polars as pl
 
-from broadsheet.arrays import Floats, Ints, Mask
-from broadsheet.bundle.manifest import SLATE, Bundle
-from broadsheet.bundle.runtime import Device
+from broadsheet.bundle.manifest import FEED, SLATE, Bundle
 from broadsheet.datasets.log import ClickLog
+from broadsheet.evaluation import withholding
+from broadsheet.evaluation.baselines import BASELINES, Scorer, for_visits, trending
+from broadsheet.evaluation.clicks import clicks_of
+from broadsheet.evaluation.contenders import Baseline, Contender, Served, name_bundles, score_listed
 from broadsheet.evaluation.feeds import Feeds
+from broadsheet.evaluation.holdout import Holdout
 from broadsheet.evaluation.model import ServedModel
+from broadsheet.evaluation.outcome import Outcome, Result
+from broadsheet.evaluation.plan import Plan
+from broadsheet.evaluation.record import Record, Sample
+from broadsheet.evaluation.slates import Slates
+from broadsheet.evaluation.visit import SLICES, Visit
+from broadsheet.evaluation.yardsticks import Yardsticks
 from broadsheet.progress import track
 from broadsheet.readers.profile import build_profile
 from broadsheet.replay import Replay
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """The test impressions in file order. `scores` and `clicked` run through all of them."""
+def evaluate(
+    bundles: Sequence[Bundle],
+    log: ClickLog,
+    plan: Plan | None = None,
+    scorers: Mapping[str, Scorer] | None = None,
+) -> Outcome:
+    """Scores the log's last split; those before it only build up the state. `scorers` are further baselines.
 
-    scores: Floats
-    clicked: Mask
-    sizes: Ints
-    feeds: pl.DataFrame  # a row of `Feeds.measure` per impression with a click
-
-
-def evaluate(bundle: Bundle, log: ClickLog, device: Device = "cpu") -> Outcome:
-    """Scores the log's last split. The splits before it only build up the state."""
-    model = ServedModel(bundle, log, device)
-    replay = Replay(log, model.catalog)
-    feeds = Feeds(model, replay)
+    Where that split has no click, only the first bundle is run, for its predictions.
+    """
+    plan, scorers = plan or Plan(), scorers or {}
     *earlier, test = log.splits
+    judged = np.flatnonzero(test.impressions["clicked"].list.len().fill_null(0).to_numpy())
+    names = name_bundles(bundles, [*plan.baselines, *scorers])
+    bundles = bundles if len(judged) else bundles[:1]
+    models = [ServedModel(bundle, log, plan.device, plan.retrieval_bundle) for bundle in bundles]
+    catalog, clicks = models[0].catalog, clicks_of(log.splits if len(judged) else ())
+    replay = Replay(log, catalog, plan.counts)
+    holdout = Holdout(test, clicks, catalog) if plan.protocol == "leave-one-out" and len(judged) else None
+    sample = Sample(holdout.indices if holdout else judged, plan, catalog)
+
+    served = [
+        Served(Record(name, sample.size), bundle, model, replay.traffic)
+        for name, bundle, model in zip(names, bundles, models, strict=False)
+    ]
+    baselines = _baselines(log, plan, scorers, served[0], replay, sample) if sample.size else []
+    contenders: list[Contender] = [*served, *baselines]
+    primitive = Baseline(Record("primitive", sample.panel), trending(catalog, replay.traffic))
+    # Held-out clicks compete with the catalogue at large, which is the feed head's job.
+    slates = Slates(contenders, primitive, sample, FEED if holdout else SLATE)
+    feeds = Feeds(served, [*baselines, primitive], replay, sample, whole_catalog=plan.protocol == "pipeline")
+
     for split in earlier:
         deque(track(replay.run(split), f"Replaying {split.name}", len(split.impressions)), maxlen=0)
-    sizes = test.impressions["shown"].list.len().to_numpy().astype(np.int64)
-    ends = sizes.cumsum()
-    scores, clicked, figures = np.empty(ends[-1], np.float32), np.empty(ends[-1], np.bool_), []
-    for impression in track(replay.run(test), f"Scoring {test.name}", len(sizes)):
-        profile = build_profile(model.catalog, replay.readers[impression.user])
+    if plan.protocol == "frozen":
+        impressions = withholding.frozen(replay, test, [model.catalog for model in models])
+    else:
+        impressions = withholding.replayed(replay, test)
+    ends = test.impressions["shown"].list.len().cast(pl.Int64).cum_sum().to_numpy()
+    scores = np.empty(ends[-1], np.float32)
+    for impression in track(impressions, f"Scoring {test.name}", len(ends)):
+        visit = Visit(impression, build_profile(catalog, replay.readers[impression.user]))
         span = slice(ends[impression.index] - len(impression.shown), ends[impression.index])
-        rows, places = np.unique(impression.shown, return_inverse=True)
-        user = model.encode(SLATE, impression.user, profile).vector
-        scores[span] = model.score(SLATE, replay.traffic, profile, user, rows, impression.time)[1][places]
-        clicked[span] = (impression.shown[:, None] == impression.clicked).any(1)
-        if len(impression.clicked):
-            figures.append(feeds.measure(profile, impression))
-    return Outcome(scores, clicked, sizes, pl.DataFrame(figures).fill_nan(None))
+        if holdout or not len(impression.clicked):
+            scores[span] = score_listed(served[0], SLATE, visit, impression.shown)
+            if holdout and (case := holdout.case(visit)):
+                slates.judge(case, sample.admit(case))
+        else:
+            scores[span] = slates.judge(visit, place := sample.admit(visit))
+            if place is not None and plan.has_feeds:
+                feeds.make(visit, place)
+    slates.flush()
+
+    yardsticks = Yardsticks(log, clicks, served, primitive.record, sample) if sample.size else None
+    results = [
+        Result(
+            each.record.name,
+            each.bundle.manifest if isinstance(each, Served) else None,
+            yardsticks.estimates(each.record) if yardsticks else {},
+            each.record.lists,
+        )
+        for each in track(contenders, "Measuring the lists", len(contenders))
+    ]
+    slice_sizes = dict(zip(SLICES, slates.slice_sizes.tolist(), strict=True))
+    count = sample.population if holdout else len(ends)
+    return Outcome(plan, test.name, count, scores, results, slice_sizes, sample, catalog)
+
+
+def _baselines(
+    log: ClickLog, plan: Plan, scorers: Mapping[str, Scorer], first: Served, replay: Replay, sample: Sample
+) -> list[Baseline]:
+    clicks = clicks_of(log.splits[:-1] if plan.baselines else ())
+    fitted = {name: BASELINES[name](clicks, first.model.catalog, replay.traffic) for name in plan.baselines}
+    fitted |= {name: for_visits(scorer) for name, scorer in scorers.items()}
+    return [Baseline(Record(name, sample.panel), scorer) for name, scorer in fitted.items()]

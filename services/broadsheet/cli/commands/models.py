@@ -22,6 +22,9 @@ class Model(StrEnum):
 
 class Protocol(StrEnum):
     replay = "replay"
+    frozen = "frozen"
+    leave_one_out = "leave-one-out"
+    pipeline = "pipeline"
 
 
 def train(
@@ -41,14 +44,21 @@ def train(
 
 
 def evaluate(
-    bundle: Annotated[Path, Argument(help="A folder that `train` wrote.")],
+    bundles: Annotated[
+        list[Path], Argument(metavar="BUNDLE...", help="Folders that `train` wrote. The first is submitted.")
+    ],
     data: Data,
     out: Annotated[Path, Option(help="The folder for metrics.json, prediction.txt and report.html.")],
-    protocol: Protocol = Protocol.replay,
+    protocol: Annotated[
+        Protocol, Option(help="What a score may know, and what is ranked.")
+    ] = Protocol.replay,
+    baselines: Annotated[str, Option(help="all, or names such as random,popularity,trending,als.")] = "",
+    retrieval_bundle: Annotated[Path | None, Option(help="A bundle that retrieves for the others.")] = None,
+    traffic_share: Annotated[float, Option(min=0, max=1, help="The share of readers who are counted.")] = 1,
     split: Split = None,
     device: DeviceOption = DeviceChoice.auto,
 ) -> None:
-    """Measure a bundle on a click log, through the serving code."""
+    """Measure and compare bundles on a click log, through the serving code."""
     from broadsheet.cli.evaluate import run
 
-    run(bundle, data, out, split, device)
+    run(bundles, data, out, protocol.value, baselines, retrieval_bundle, traffic_share, split, device)

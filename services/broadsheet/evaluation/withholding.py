@@ -1,0 +1,41 @@
+"""Keeps from the models what they may not know of the test split."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from broadsheet.catalog.table import Catalog
+from broadsheet.datasets.log import Split
+from broadsheet.evaluation.clicks import FIRST_ROW
+from broadsheet.replay import LoggedImpression, Replay
+
+
+def replayed(replay: Replay, test: Split) -> Iterator[LoggedImpression]:
+    """EB-NeRD's test split adds made-up impressions, all with id 0. Nobody saw them, so they never count."""
+    is_zero = (test.impressions["id"].cast(pl.String) == "0").to_numpy()
+    return replay.run(test, withheld=is_zero if is_zero.sum() > 1 else None)
+
+
+def frozen(replay: Replay, test: Split, catalogs: Sequence[Catalog]) -> Iterator[LoggedImpression]:
+    """No impression enters the state, and an article that only the test period dates is always brand new."""
+    start = test.impressions["time"].to_numpy().min()
+    clicks = test.histories.lazy().explode("articles", "times").drop_nulls()
+    appearances = pl.concat(
+        [
+            test.impressions.lazy().select(row="shown", time="time").explode("row"),
+            clicks.filter(pl.col("times") >= start).select(row="articles", time="times"),
+        ]
+    )
+    first = appearances.group_by("row").agg(pl.min("time")).collect(engine="streaming")
+    rows = first["row"].to_numpy() + FIRST_ROW
+    undated = np.zeros(len(catalogs[0].keys), np.bool_)
+    undated[rows] = catalogs[0].publish_times[rows] >= first["time"].to_numpy()
+
+    histories = clicks.filter(pl.col("times") < start).group_by("user").agg("articles", "times").collect()
+    everything = np.ones(len(test.impressions), np.bool_)
+    for impression in replay.run(replace(test, histories=histories), withheld=everything):
+        for catalog in catalogs:
+            catalog.publish_times[impression.shown[undated[impression.shown]]] = impression.time
+        yield impression
