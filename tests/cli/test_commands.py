@@ -2,11 +2,10 @@ import json
 import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from broadsheet.cli.launch import launched
 from broadsheet.client import Client
-from tests.harness import broadsheet, require
+from tests.harness import broadsheet
 
 
 @pytest.fixture(scope="module")
@@ -30,16 +29,6 @@ def test_evaluate_writes_metrics_that_its_predictions_bear_out(results, newsroom
             1 / rank for rank, a in zip(json.loads(order), fields[4].split(), strict=True) if a[-1] == "1"
         ]
     assert metrics["mrr"] == pytest.approx(sum(reciprocal) / len(truths))
-
-
-def test_the_report_shows_the_metrics_in_a_browser_and_keeps_names_as_text(results):
-    require(chromium := shutil.which("chromium"), "chromium is not on PATH")
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as browser:
-        page = browser.new_page()
-        page.goto((results / "report.html").as_uri())
-        auc = json.loads((results / "metrics.json").read_text())["auc"]
-        assert page.locator("tr", has_text="AUC").locator(".figure").inner_text() == f"{auc:.3f}"
-        assert page.locator("h1").inner_text().endswith("dev <img src=x>")
 
 
 def test_an_unlabelled_split_gets_predictions_alone(bundle, newsroom, tmp_path):

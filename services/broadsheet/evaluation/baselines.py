@@ -63,7 +63,7 @@ def _als(clicks: pl.DataFrame, catalog: Catalog) -> VisitScorer:
         return sparse.csr_matrix((np.ones(len(rows), np.float32), (users, rows)), shape=shape)
 
     with threadpool_limits(1, "blas"):  # implicit runs its own threads
-        model = AlternatingLeastSquares(factors=32, regularization=0.1, alpha=10, random_state=0)
+        model = AlternatingLeastSquares(factors=32, regularization=10, alpha=10, random_state=0)
         model.fit(matrix(clicks["user"].rle_id().to_numpy(), clicks["row"].to_numpy()), show_progress=False)
 
     def score(visit: Visit, rows: Ints) -> Floats:

@@ -95,7 +95,7 @@ def trade_off(estimates: Mapping[str, Estimate]) -> Chart | None:
     line = {
         "x": [estimates[f"page_ils/{diversity:g}"].mean for diversity in DIVERSITIES],
         "y": [estimates[f"page_hr@10/{diversity:g}"].mean for diversity in DIVERSITIES],
-        "text": [f"{diversity:g}" for diversity in DIVERSITIES],
+        "text": ["diversity 1" if diversity == 1 else "" for diversity in DIVERSITIES],
         "mode": "lines+markers+text",
         "textposition": "top center",
         "line": {"color": _BLUE},

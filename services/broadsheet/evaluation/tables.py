@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import NamedTuple
 
 from broadsheet.evaluation.outcome import Result
 from broadsheet.metrics.bootstrap import Estimate
 
 ColumnSpec = tuple[str, str, int]
-"""A key, its heading, and whether more is better (1), worse (-1) or neither (0)."""
+"""A key, its heading or "group|heading", and whether more is better (1), worse (-1) or neither (0)."""
 
 
 class Column(NamedTuple):
     key: str
+    group: str
     heading: str
     direction: int
     best: float | None
@@ -30,6 +32,12 @@ class Table:
     columns: list[Column]
     rows: list[Row]
 
+    @property
+    def groups(self) -> list[tuple[str, int]]:
+        """Each heading above the columns' own, and how many it spans."""
+        runs = groupby(column.group for column in self.columns)
+        return [(group, len(list(members))) for group, members in runs if group]
+
 
 def table(results: Sequence[Result], specs: Sequence[ColumnSpec]) -> Table | None:
     """Leaves out the rows and columns that would be empty. None if all would."""
@@ -40,7 +48,8 @@ def table(results: Sequence[Result], specs: Sequence[ColumnSpec]) -> Table | Non
             contested = direction != 0 and len(set(means)) > 1
             largest = max(map(abs, means))
             decimals = 2 if largest > 1.5 else 4 if 0 < largest < 0.05 else 3
-            columns.append(Column(key, heading, direction, best if contested else None, decimals))
+            group, _, heading = heading.rpartition("|")
+            columns.append(Column(key, group, heading, direction, best if contested else None, decimals))
     rows = [
         Row(number, result, cells)
         for number, result in enumerate(results)
