@@ -46,7 +46,7 @@ def bundle(tmp_path_factory, newsroom):
 
 @pytest.fixture(scope="session")
 def starter(tmp_path_factory):
-    from broadsheet.training.starter import write_starter
+    from broadsheet.training.glass.starter import write_starter
     from broadsheet.training.text_model import ENGLISH
 
     out = tmp_path_factory.mktemp("starter")

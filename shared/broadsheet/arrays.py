@@ -15,6 +15,7 @@ Scalar = TypeVar("Scalar", bound=np.generic)
 
 NO_KEYS: Ints = np.frombuffer(b"", np.int64)
 NO_TIMES: Doubles = np.frombuffer(b"", np.float64)
+NO_VECTOR: Floats = np.frombuffer(b"", np.float32)
 
 
 def _digest(name: str) -> bytes:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Coroutine, Sequence
 from functools import partial
 from typing import Any
 
-from broadsheet.bundle.manifest import HEADS, Manifest
+from broadsheet.bundle.manifest import Release
 from broadsheet.catalog.records import apply_records
 from broadsheet.catalog.table import Catalog
 from broadsheet.errors import UnavailableError
@@ -19,13 +19,13 @@ _PATIENCE = 0.25  # seconds that a request waits for a stream that has stalled
 
 
 class Replica:
-    def __init__(self, manifest: Manifest) -> None:
-        self.bundle_id = manifest.id
-        self.catalog = Catalog((len(HEADS), manifest.dimensions))
+    def __init__(self, release: Release) -> None:
+        self.bundle_ids = release.ids
+        self.catalog = Catalog(*release.vector_shapes)
         self.traffic = Traffic()
         self.choices = Choices()
         self.followers: dict[str, Follower] = {}  # by stream name, which is also the watermark's field
-        self.watermark = Watermark(bundle_id=manifest.id)
+        self.watermark = Watermark(bundle_id="+".join(release.ids))
         """The furthest that this process is known to have read or written each stream."""
 
     async def follow(
@@ -36,7 +36,7 @@ class Replica:
     ) -> None:
         """Starts following, and returns once all that the streams held is applied."""
         appliers: dict[StreamSpec, Callable[[Sequence[Record]], None]] = {
-            CATALOG: partial(apply_records, self.catalog, self.bundle_id),
+            CATALOG: partial(apply_records, self.catalog, self.bundle_ids),
             COUNTS: CountsView(self.traffic).apply,
             CHOICES: self.choices.apply,
         }
@@ -57,8 +57,8 @@ class Replica:
         If a stream stalls, this goes on without it; but `strictly`, not without the catalogue, since
         what is missing may be a withdrawal.
         """
-        if watermark.bundle_id != self.bundle_id:
-            raise UnavailableError(f"this service runs bundle {self.bundle_id}, not {watermark.bundle_id}")
+        if watermark.bundle_id != (own := self.watermark.bundle_id):
+            raise UnavailableError(f"this service runs bundle {own}, not {watermark.bundle_id}")
         for name, follower in self.followers.items():
             if follower.position < (position := getattr(watermark, name)):
                 reached = await follower.reach(position, _PATIENCE)

@@ -25,6 +25,7 @@ class Settings(BaseSettings, PageSettings):
     model_config = SettingsConfigDict(env_prefix="BROADSHEET_", frozen=True, extra="forbid")
 
     bundle: Path
+    retrieval_bundle: Path | None = None
     state: Path = Path("broadsheet-state")
     host: str = "127.0.0.1"
     port: int = Field(50051, ge=0, le=65_535)

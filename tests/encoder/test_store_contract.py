@@ -30,8 +30,10 @@ async def test_an_empty_reader_is_deleted_and_a_swap_spares_one_that_has_changed
     readers = {f"reader-{number}": b"1" for number in range(1_200)}
     token = await store.commit(0, (await store.claim(0)).token, Commit(5, readers))
     await store.commit(0, token, Commit(6, {"reader-0": b""}))
-    for name, old, new in (("reader-1", b"1", b""), ("reader-2", b"1", b"2"), ("reader-3", b"0", b"")):
-        await store.swap(name, old, new)
+    await store.swap(
+        {"reader-1": (b"1", b""), "reader-2": (b"1", b"2"), "reader-3": (b"", b"3"), "new": (b"", b"4")}
+    )
+    readers["new"] = b"4"
     assert await store.readers([f"reader-{number}" for number in range(4)]) == [None, None, b"2", b"1"]
     assert {name async for names in store.names() for name in names} == readers.keys() - {
         "reader-0",

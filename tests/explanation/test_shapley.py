@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from broadsheet.bundle.manifest import FEED, SLATE, Bundle
 from broadsheet.bundle.scorer import Pairs, Scorer
-from broadsheet.bundle.towers import UserTower
-from broadsheet.explanation.attribution import Attributor
-from broadsheet.explanation.shapley import pooling_matrix
-from broadsheet.signals.live import GROUPS, SIGNALS
+from broadsheet.bundle.towers import UserInputs, UserTower
+from broadsheet.explanation.attribution import Attributor, Scored
+from broadsheet.explanation.shapley import pooling_matrix, sampled_coalitions
+from broadsheet.signals.live import GROUPS, SIGNALS, SLATE_CONTEXT
 
 
 def enumerated(weights, values):
@@ -63,6 +63,7 @@ def test_every_contribution_agrees_with_shap_on_the_whole_exported_model(bundle,
         in_history, in_topics, in_groups = np.split(present.astype(bool), [clicks, clicks + 2], axis=1)
         kept = weights * np.insert(in_history, 0, True, axis=1)
         in_signals = in_groups.repeat([len(names) for names in GROUPS.values()], axis=1)
+        in_signals = np.pad(in_signals, ((0, 0), (0, len(SLATE_CONTEXT))), constant_values=True)
         pairs = Pairs(
             kept @ values / kept.sum(1, keepdims=True),
             np.tile(article, (len(present), 1)),
@@ -74,6 +75,26 @@ def test_every_contribution_agrees_with_shap_on_the_whole_exported_model(bundle,
     everyone = np.ones((1, clicks + 2 + len(GROUPS)))
     oracle = shap.KernelExplainer(score, 0 * everyone)
     expected = oracle.shap_values(everyone, nsamples=2**everyone.size, l1_reg=False, silent=True)
-    ours = attributor(history, article[None], topic_weights[None], signals[None])
-    np.testing.assert_allclose(np.hstack([ours.clicks, ours.topics, ours.groups]), expected, atol=2e-4)
+    ours = attributor(
+        Scored(UserInputs(history), article[None], np.array([[1, 2]]), topic_weights[None], signals[None])
+    )
+    np.testing.assert_allclose(
+        np.hstack([ours.clicks, ours.topics, np.array([*ours.groups.values()]).T]), expected, atol=2e-4
+    )
     assert ours.base[0] == pytest.approx(oracle.expected_value, abs=1e-5)
+
+
+@pytest.mark.parametrize(("players", "error"), [(0, 0), (1, 1e-5), (8, 1e-5), (12, 0.1)])
+def test_sampled_values_are_exact_for_few_players_and_close_to_shaps_enumeration_for_more(players, error):
+    mixing = np.random.default_rng(0).normal(0, 0.3, (players, 5))
+
+    def worth(members):
+        return np.tanh(members @ mixing + 0.3).sum(1)
+
+    members, matrix = sampled_coalitions(players, 256)
+    values = matrix @ worth(members)
+    assert values.sum() == pytest.approx(np.diff(worth(np.repeat([[0], [1]], players, 1)))[0], abs=1e-5)
+    if players:
+        oracle = shap.KernelExplainer(worth, np.zeros((1, players)))
+        exact = oracle.shap_values(np.ones(players), nsamples=2**players, l1_reg=False)
+        assert np.linalg.norm(values - exact) <= error * np.linalg.norm(exact)

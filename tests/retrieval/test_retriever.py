@@ -31,7 +31,7 @@ def test_the_nearest_eligible_articles_are_found_before_and_after_they_are_index
     add(catalog, str((vectors[:1_100] @ query).argmin()), query, version=2)
     assert retriever.rebuilder(NOW) is None
 
-    nearest = largest(catalog.vectors[:, 0] @ query, 400)
+    nearest = largest(catalog.retrieval.vectors[:, 0] @ query, 400)
     for row in nearest[1:200:2]:
         catalog.set_withdrawn(catalog.articles[row].id, True)
     sieve = Sieve(catalog, NOW, np.sort(catalog.keys[nearest[2:200:2]]))
@@ -44,7 +44,7 @@ def test_a_minor_interest_brings_candidates_that_the_mean_vector_misses():
     rng, catalog = np.random.default_rng(0), Catalog((2, 8))
     for number, vector in enumerate(np.eye(8)[[0] * 400 + [1] * 20] + rng.normal(0, 0.05, (420, 8))):
         add(catalog, str(number), vector / np.linalg.norm(vector))
-    history = catalog.vectors[[*range(1, 20), 420], 0]
+    history = catalog.retrieval.vectors[[*range(1, 20), 420], 0]
     query = Query(history.mean(0), Sieve(catalog, NOW), interests=interest_vectors(history))
     [sources] = Retriever(catalog, Traffic(), "cpu").sources([query])
     assert sources["nearest"].max() <= 400 < sources["interests"][:PER_INTEREST].min()

@@ -7,10 +7,10 @@ from broadsheet.bundle.manifest import TEXT_GRAPH, TOKENIZER, Bundle, user_graph
 from broadsheet.bundle.runtime import open_session
 from broadsheet.bundle.scorer import Pairs, Scorer
 from broadsheet.bundle.text import MAX_TOKENS, TextEncoder
-from broadsheet.bundle.towers import ArticleTower, UserTower, topic_indices
+from broadsheet.bundle.towers import ArticleTower, UserInputs, UserTower, topic_indices
 from broadsheet.signals.live import SIGNALS
-from broadsheet.training.export import write_bundle
-from broadsheet.training.glass import GlassConfig, GlassHead
+from broadsheet.training.glass.export import write_bundle
+from broadsheet.training.glass.model import GlassConfig, GlassHead
 from broadsheet.training.text_model import ENGLISH, SentenceEmbedding, exported_text_model
 from tests.harness import articles
 
@@ -47,7 +47,8 @@ def test_the_user_graph_matches_torch_alone_and_in_a_batch_from_no_clicks_to_fif
     session = open_session(bundle.file(user_graph(head)), "cpu")
     [batched] = session.run(["vector"], {"history": history.numpy(), "mask": mask.float().numpy()})
     alone = [
-        UserTower(bundle, head)(clicks[50 - n :].numpy()) for clicks, n in zip(history, lengths, strict=True)
+        UserTower(bundle, head)(UserInputs(clicks[50 - n :].numpy()))
+        for clicks, n in zip(history, lengths, strict=True)
     ]
     np.testing.assert_allclose(batched, expected, atol=1e-5)
     np.testing.assert_allclose(alone, expected, atol=1e-5)

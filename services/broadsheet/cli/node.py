@@ -10,7 +10,7 @@ from typing import Any
 import grpc
 from google.protobuf.descriptor import FileDescriptor, ServiceDescriptor
 
-from broadsheet.bundle.manifest import Bundle
+from broadsheet.bundle.manifest import Bundle, Release
 from broadsheet.bundle.runtime import Device
 from broadsheet.catalog.records import FORMAT_ENTRY, FORMAT_VERSION
 from broadsheet.cli.backends import open_store, open_streams
@@ -20,6 +20,7 @@ from broadsheet.encoder.consumer import Consumer, EventStreams
 from broadsheet.encoder.editors import EditorServicer
 from broadsheet.encoder.encoding import EncoderServicer
 from broadsheet.encoder.erasing import Eraser
+from broadsheet.encoder.long_term import load_long_term
 from broadsheet.encoder.recording import EventServicer
 from broadsheet.encoder.store import UserStore
 from broadsheet.encoder.users import UserServicer
@@ -90,8 +91,8 @@ class _Node:
         self._device = device
         self._clock = clock
         self._resources = resources
-        self._bundle = Bundle(settings.bundle)
-        self._replica = Replica(self._bundle.manifest)
+        self._release = Release(Bundle(settings.bundle), Bundle(settings.retrieval_bundle or settings.bundle))
+        self._replica = Replica(self._release)
         self._tasks: list[asyncio.Task[None]] = []
         self._local: dict[str, Any] = {}  # the peers that ranking can call directly
         self._served: ServedLog | None = None
@@ -111,7 +112,7 @@ class _Node:
         if "retrieval" in services:
             await self._add_retrieval()
         if "explanation" in services:
-            servicer = ExplanationServicer(self._bundle, self._replica, self._clock)
+            servicer = ExplanationServicer(self._release.ranking, self._replica, self._clock)
             self.server.add(_service(explanation_pb2.DESCRIPTOR), servicer)
             self._local["explanation"] = servicer.explain_page
         if "ranking" in services:
@@ -130,8 +131,9 @@ class _Node:
         self._tasks.append(self.group.create_task(work))
 
     async def _add_encoder(self, store: UserStore) -> None:
-        catalog = CatalogServicer(self._bundle, self._device, self._replica, self._clock)
+        catalog = CatalogServicer(self._release, self._device, self._replica, self._clock)
         await catalog.backfill()
+        await load_long_term(self._release, store, self._replica.choices.erasures)
         streams = EventStreams(*[await self._streams.open(spec) for spec in (EVENTS, COUNTS, DEAD_LETTERS)])
         consumer = Consumer(
             streams, await streams.events.cursor(shared=True), store, self._replica, self._clock
@@ -145,7 +147,7 @@ class _Node:
             await eraser.mark_format_1()
             await self._replica.followers[CATALOG.name].append([FORMAT_ENTRY])
         self._spawn(self._keep_trimming(catalog, eraser))
-        encoder = EncoderServicer(self._bundle, store, self._replica)
+        encoder = EncoderServicer(self._release, store, self._replica)
         self.server.add(_service(editor_pb2.DESCRIPTOR), EditorServicer(self._replica, self._clock))
         self.server.add(_service(catalog_pb2.DESCRIPTOR), catalog)
         self.server.add(_service(event_pb2.DESCRIPTOR), events)
@@ -182,7 +184,7 @@ class _Node:
         self._served = ServedLog(await self._streams.open(SERVED), self._replica.choices.erasures)
         self._spawn(self._served.run())
         ranker = Ranker(
-            self._bundle, self._device, self._replica, Peers(**peers), self._settings, self._clock, Random()
+            self._release, self._device, self._replica, Peers(**peers), self._settings, self._clock, Random()
         )
         self.server.add(
             _service(rank_pb2.DESCRIPTOR), RankServicer(ranker, self._replica, self._served, self._clock)

@@ -1,48 +1,82 @@
 """`broadsheet train`."""
 
+import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import torch  # before ONNX Runtime and Faiss, so that all three use torch's CUDA libraries
 
-from broadsheet.bundle.manifest import Bundle
+from broadsheet.arrays import key_of
+from broadsheet.bundle.long_term import readers_file
+from broadsheet.bundle.manifest import Bundle, Model
 from broadsheet.bundle.runtime import choose_device, cuda_obstacle
 from broadsheet.datasets.layout import read_training
+from broadsheet.datasets.log import ClickLog
+from broadsheet.errors import BroadsheetError
 from broadsheet.folders import new_folder
 from broadsheet.progress import console
-from broadsheet.training.loop import Schedule
+from broadsheet.training.glass.starter import write_starter
+from broadsheet.training.loop import Run
 from broadsheet.training.recipe import train
-from broadsheet.training.starter import write_starter
+
+
+def torch_obstacle() -> str | None:
+    return None if torch.cuda.is_available() else "torch finds no CUDA device"
 
 
 def run(
     data: Path | None,
     out: Path,
+    model: Model = "glass",
     text_model: str | None = None,
-    epochs: int = Schedule.max_epochs,
+    glove: Path | None = None,
+    epochs: int = Run.max_epochs,
     seed: int = 0,
     requested_device: str = "auto",
 ) -> None:
-    obstacle = None if torch.cuda.is_available() else "torch finds no CUDA device"
-    device, choice = choose_device(requested_device, obstacle)
-    # The folder is made first, so that a place that cannot be written is found before the work is done.
-    with new_folder(out) as folder:
-        if data is None:
+    device, choice = choose_device(requested_device, torch_obstacle())
+    if glove and model in ("glass", "ensus"):
+        raise BroadsheetError(
+            f"--word-vectors is for nrms, lstur, naml and tanr; {model} reads no single words"
+        )
+    if data is None:
+        if model != "glass":
+            raise BroadsheetError(f"{model} needs DATA to learn from; only glass has a starter bundle")
+        with new_folder(out) as folder:
             write_starter(folder, text_model)
-        else:
-            log = read_training(data)
-            text_device, text_choice = choose_device("auto" if device == "cuda" else "cpu", cuda_obstacle())
-            console.print(f"Training on {choice}; encoding text on {text_choice}")
-            schedule = Schedule(max_epochs=epochs)
-            train(
-                log,
-                folder,
-                text_model=text_model,
-                schedule=schedule,
-                seed=seed,
-                device=device,
-                text_device=text_device,
-            )
-    if auc := Bundle(out).manifest.metrics.get("auc"):
-        print(f"Wrote {out}. AUC on the last part of the training period: {auc:.3f}")
-    else:
         print(f"Wrote {out}")
+        return
+    log = read_training(data)
+    text_device, text_choice = choose_device("auto" if device == "cuda" else "cpu", cuda_obstacle())
+    console.print(f"Training on {choice}" + f"; encoding text on {text_choice}" * (model == "glass"))
+    checkpoints = out.resolve().with_name(f"{out.resolve().name}.checkpoints")
+    own = checkpoints / _fingerprint(log, model, text_model, glove, seed)
+    checkpoints.mkdir(mode=0o700, parents=True, exist_ok=True)
+    own.mkdir(exist_ok=True)
+    try:
+        train(
+            log,
+            out,
+            model,
+            Run(epochs, seed, device, own),
+            text_model=text_model,
+            text_device=text_device,
+            glove=glove,
+        )
+        shutil.rmtree(own)
+    finally:
+        for folder in (own, checkpoints):
+            with suppress(OSError):  # it holds something to resume from
+                folder.rmdir()
+    print(
+        f"Wrote {out}. AUC on the last part of the training period: {Bundle(out).manifest.metrics['auc']:.3f}"
+    )
+    if model == "lstur":
+        print(f"Wrote its readers' own vectors to {readers_file(out)}; they are personal data")
+
+
+def _fingerprint(log: ClickLog, *settings: object) -> str:
+    """A run goes on only from checkpoints of the same log and settings."""
+    tables = log.articles, log.splits[0].impressions, log.splits[0].histories
+    hashes = [table.hash_rows().sum() for table in tables]
+    return f"{key_of(repr((hashes, settings))) % 2**64:016x}"

@@ -4,7 +4,7 @@ import asyncio
 import fcntl
 import sqlite3
 import uuid
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from pathlib import Path
 
 from broadsheet.database import Database
@@ -49,10 +49,17 @@ class EmbeddedStore:
             yield names
             await asyncio.sleep(0)
 
-    async def swap(self, name: str, old: bytes, new: bytes) -> None:
+    async def swap(self, readers: Mapping[str, tuple[bytes, bytes]]) -> None:
         def replace(db: sqlite3.Connection) -> None:
-            if db.execute("SELECT 1 FROM readers WHERE name = ? AND state = ?", (name, old)).fetchall():
-                _put_readers(db, {name: new})
+            found = "SELECT ifnull((SELECT state FROM readers WHERE name = ?), x'') = ?"
+            _put_readers(
+                db,
+                {
+                    name: new
+                    for name, (old, new) in readers.items()
+                    if db.execute(found, (name, old)).fetchall()[0][0]
+                },
+            )
 
         await self._database.write(replace)
 

@@ -67,6 +67,8 @@ class Eraser:
             await self._store.scrub()
 
     async def _apply_marks(self, names: Sequence[str]) -> None:
-        for name, stored in zip(names, await self._store.readers(names), strict=True):
-            if stored and (left := self._choices.erasures.reader(name, stored).to_bytes()) != stored:
-                await self._store.swap(name, stored, left)
+        stored = zip(names, await self._store.readers(names), strict=True)
+        states = {
+            name: (old, self._choices.erasures.reader(name, old).to_bytes()) for name, old in stored if old
+        }
+        await self._store.swap({name: (old, new) for name, (old, new) in states.items() if old != new})

@@ -35,8 +35,8 @@ class UserStore(Protocol):
     def names(self) -> AsyncIterator[list[str]]:
         """Every reader's name, some hundreds at a time."""
 
-    async def swap(self, name: str, old: bytes, new: bytes) -> None:
-        """Replaces a reader, unless it is no longer `old`. An empty one is deleted."""
+    async def swap(self, readers: Mapping[str, tuple[bytes, bytes]]) -> None:
+        """Gives each reader its second state, if it still has the first. Empty stands for absent."""
 
     async def scrub(self) -> None:
         """Overwrites what was deleted, where the store allows that."""

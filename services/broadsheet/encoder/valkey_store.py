@@ -1,7 +1,7 @@
 """User state in a cluster: one Valkey or Redis primary."""
 
 import uuid
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -33,8 +33,11 @@ end
 return 1
 """
 _SWAP = """
-if redis.call('GET', KEYS[1]) ~= ARGV[1] then return end
-if ARGV[2] == '' then redis.call('DEL', KEYS[1]) else redis.call('SET', KEYS[1], ARGV[2]) end
+for i = 1, #KEYS do
+    if (redis.call('GET', KEYS[i]) or '') == ARGV[2 * i - 1] then
+        if ARGV[2 * i] == '' then redis.call('DEL', KEYS[i]) else redis.call('SET', KEYS[i], ARGV[2 * i]) end
+    end
+end
 """
 
 
@@ -95,9 +98,11 @@ class ValkeyStore:
                 cursor, keys = await self._client.scan(cursor or 0, self._reader_key("*"), count=500)
             yield [key.decode().rpartition(":")[2] for key in keys]
 
-    async def swap(self, name: str, old: bytes, new: bytes) -> None:
+    async def swap(self, readers: Mapping[str, tuple[bytes, bytes]]) -> None:
         with _reaching_valkey():
-            await self._swap([self._reader_key(name)], [old, new])
+            await self._swap(
+                list(map(self._reader_key, readers)), [state for pair in readers.values() for state in pair]
+            )
 
     async def scrub(self) -> None:
         """Valkey rewrites its own files, as its settings say."""

@@ -1,24 +1,26 @@
-"""A bundle with a log's articles, run by the serving code."""
+"""A release with a log's articles, run by the serving code."""
 
 from typing import NamedTuple
 
 from broadsheet.arrays import Floats, Ints
-from broadsheet.bundle.manifest import FEED, HEADS, TEXT_GRAPH, TOKENIZER, Bundle
+from broadsheet.bundle.long_term import read_long_term
+from broadsheet.bundle.manifest import FEED, HEADS, TEXT_GRAPH, TOKENIZER, Bundle, Release
+from broadsheet.bundle.readers import ReaderEncoder
 from broadsheet.bundle.runtime import Device
 from broadsheet.bundle.scorer import Pairs, Scorer
-from broadsheet.bundle.towers import ArticleTower, UserTower, content_key
+from broadsheet.bundle.towers import ArticleTower, content_key
 from broadsheet.catalog.records import pack_vectors, unpack_vectors
 from broadsheet.catalog.table import Catalog
 from broadsheet.datasets.log import ClickLog
 from broadsheet.embeddings import embed
-from broadsheet.readers.interests import interest_vectors
+from broadsheet.readers.names import reader_name
 from broadsheet.readers.profile import Profile
 from broadsheet.signals.traffic import Traffic
 
 
 class Encoded(NamedTuple):
     vector: Floats  # for the scorer
-    query: Floats  # for retrieval; empty if the model only ranks
+    query: Floats  # for retrieval; empty if there is nothing to search for
     interests: Floats
 
 
@@ -26,27 +28,33 @@ class ServedModel:
     def __init__(
         self, bundle: Bundle, log: ClickLog, device: Device, retrieval_bundle: Bundle | None = None
     ) -> None:
-        # One impression at a time is too small a batch for a GPU, so only the text is encoded there.
-        self._towers = [UserTower(bundle, head) for head in range(len(HEADS))]
-        self._scorers = [Scorer(bundle, head, "cpu") for head in range(len(HEADS))]
+        release = Release(bundle, retrieval_bundle or bundle)
+        self.catalog = Catalog(*release.vector_shapes)
         articles = list(log.article_messages())
-        text = embed(articles, bundle.file(TEXT_GRAPH), bundle.file(TOKENIZER), device)
-        self.catalog = Catalog((len(HEADS), bundle.manifest.dimensions))
-        encoded = map(
-            pack_vectors, ArticleTower(bundle, "cpu")(articles, text), text, map(content_key, articles)
-        )
-        for article, vectors in zip(articles, encoded, strict=True):
+        for article in articles:
             self.catalog.put_article(article)
-            unpack_vectors(self.catalog, article.id, vectors)
+        for space, each in enumerate(release.bundles):
+            text = embed(articles, each.file(TEXT_GRAPH), each.file(TOKENIZER), device)
+            encoded = map(
+                pack_vectors, ArticleTower(each, device)(articles, text), text, map(content_key, articles)
+            )
+            for article, vectors in zip(articles, encoded, strict=True):
+                unpack_vectors(self.catalog, article.id, vectors, space)
+        # One impression at a time is too small a batch for a GPU, so only the articles are encoded there.
+        self._encoder = ReaderEncoder(release, self.catalog)
+        self._scorers = [Scorer(bundle, head, "cpu") for head in range(len(HEADS))]
+        self._long_term = {each.manifest.id: read_long_term(each) for each in release.bundles}
 
     def encode(self, head: int, user_id: str, profile: Profile) -> Encoded:
-        history = self.catalog.vectors.take(self.catalog.rows_of(profile.history_keys), 0)[:, head]
-        vector = self._towers[head](history)
-        return Encoded(vector, vector, interest_vectors(history) if head == FEED else history[:0])
+        name = reader_name(user_id)
+        long_term = {
+            bundle_id: vectors[name] for bundle_id, vectors in self._long_term.items() if name in vectors
+        }
+        return Encoded(*self._encoder(head, profile, long_term)[:3])
 
     def vectors(self, rows: Ints) -> Floats:
         """The articles as the ranking model sees them, not of unit length."""
-        return self.catalog.vectors.take(rows, 0)[:, FEED]
+        return self.catalog.ranking.vectors.take(rows, 0)[:, FEED]
 
     def score(
         self, head: int, traffic: Traffic, profile: Profile, user: Floats, rows: Ints, now: float

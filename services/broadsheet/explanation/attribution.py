@@ -1,51 +1,102 @@
 """Splits each score of a page into a base value and the Shapley values of its causes."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from broadsheet.arrays import Floats
+from broadsheet.arrays import Floats, Ints
 from broadsheet.bundle.manifest import Bundle
 from broadsheet.bundle.scorer import Pairs, Scorer
-from broadsheet.bundle.towers import UserTower
-from broadsheet.explanation.shapley import coalitions, pooling_matrix
+from broadsheet.bundle.towers import UserInputs, UserTower
+from broadsheet.explanation.shapley import coalitions, pooling_matrix, sampled_coalitions
 from broadsheet.signals.live import GROUPS
+
+COALITIONS = 256
+"""Of a model without a closed form. Each costs a run of its user tower."""
+
+_PAIRS_AT_ONCE = 8_192
+
+
+class Scored(NamedTuple):
+    user: UserInputs
+    articles: Floats  # [articles, dimensions]
+    topics: Ints  # [articles, 2]
+    topic_weights: Floats
+    signals: Floats
 
 
 @dataclass(frozen=True, slots=True)
 class Attribution:
-    """For each article, these sum to its score."""
+    """For each article, the values sum to its score."""
 
     base: Floats  # [articles]
     clicks: Floats  # [articles, clicks]
-    topics: Floats  # [articles, 2]: category and subcategory
-    groups: Floats  # [articles, groups of live signals]
+    topic_keys: Ints  # [articles, topics]
+    topics: Floats  # likewise
+    groups: dict[str, Floats]  # [articles] for each group of live signals, and for "habit"
+    estimated: bool = False
 
 
 class Attributor:
-    """The score is a sum and Shapley values add over a sum, so each of its terms is done alone."""
-
     def __init__(self, bundle: Bundle, head: int) -> None:
-        self.reference = np.array(bundle.manifest.reference_signals[head], np.float32)
-        self._tower = UserTower(bundle, head)
+        manifest = bundle.manifest
+        self.signals = manifest.signals
+        self.reference = np.array(manifest.reference_signals[manifest.head(head)], np.float32)
+        self.tower = UserTower(bundle, head)
         self._scorer = Scorer(bundle, head, "cpu")
-        members, self._shapley = coalitions(len(GROUPS))
-        self._present = members.repeat([len(names) for names in GROUPS.values()], axis=1)
+        self._groups = [group for group, names in GROUPS.items() if set(names) & set(self.signals)]
+        if self._groups:
+            members, self._shapley = coalitions(len(self._groups))
+            of_signal = {name: number for number, group in enumerate(self._groups) for name in GROUPS[group]}
+            always = np.ones((len(members), 1), np.bool_)  # for the signals of no group
+            self._present = np.hstack((members, always))[
+                :, [of_signal.get(name, -1) for name in self.signals]
+            ]
 
-    def __call__(
-        self, history: Floats, articles: Floats, topic_weights: Floats, signals: Floats
-    ) -> Attribution:
-        weights, values = self._tower.attention(history)
-        affinity = articles @ values.T
+    def __call__(self, page: Scored) -> Attribution:
+        return self._exactly(page) if self.tower.pools else self._by_coalitions(page)
+
+    def _exactly(self, page: Scored) -> Attribution:
+        """The score is a sum and Shapley values add over a sum, so each of its terms is done alone."""
+        weights, values = self.tower.attention(page.user.history)
+        affinity = page.articles @ values.T
         clicks = (affinity[:, 1:] - affinity[:, :1]) @ pooling_matrix(weights).T
+        if not self._groups:
+            return Attribution(affinity[:, 0], clicks, page.topics[:, :0], clicks[:, :0], {})
 
         # A group that is absent from a coalition takes the bundle's reference signals.
         count = len(self._present)
-        variants = np.where(self._present, signals[:, None], self.reference).reshape(-1, signals.shape[1])
-        unused = np.zeros((len(variants), articles.shape[1]), np.float32)
+        variants = np.where(self._present, page.signals[:, None], self.reference).reshape(
+            -1, len(self.signals)
+        )
+        unused = np.zeros((len(variants), page.articles.shape[1]), np.float32)
         topic_terms, live = self._scorer.terms(
-            Pairs(unused, unused, topic_weights.repeat(count, 0), variants)
+            Pairs(unused, unused, page.topic_weights.repeat(count, 0), variants)
         )
         live = live.reshape(-1, count)
-        groups = (live - live[:, :1]) @ self._shapley.T
-        return Attribution(affinity[:, 0] + live[:, 0], clicks, topic_terms[::count], groups)
+        groups = dict(zip(self._groups, self._shapley @ (live - live[:, :1]).T, strict=True))
+        return Attribution(affinity[:, 0] + live[:, 0], clicks, page.topics, topic_terms[::count], groups)
+
+    def _by_coalitions(self, page: Scored) -> Attribution:
+        """One batch of user vectors serves every article of the page."""
+        user = page.user
+        members, shapley = sampled_coalitions(user.players, COALITIONS)
+        vectors = self.tower.coalitions(user, members)
+        parts = []
+        for articles in np.array_split(
+            page.articles, len(page.articles) * len(vectors) // _PAIRS_AT_ONCE + 1
+        ):
+            unused = np.zeros((len(articles) * len(vectors), 0), np.float32)
+            pairs = Pairs(
+                np.tile(vectors, (len(articles), 1)), articles.repeat(len(vectors), 0), unused, unused
+            )
+            parts += self._scorer.score([pairs])
+        worths = np.concatenate(parts).reshape(-1, len(vectors))
+        values = (worths - worths[:, :1]) @ shapley.T
+        clicks, topics, habit = np.split(values, np.cumsum([len(user.history), len(user.topics)]), axis=1)
+        groups = {"habit": habit[:, 0]} if habit.size else {}
+        keys = np.broadcast_to(user.topics, topics.shape)
+        return Attribution(
+            worths[:, 0], clicks, keys, topics, groups, estimated=len(members) < 2**user.players
+        )

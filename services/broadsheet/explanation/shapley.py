@@ -53,3 +53,26 @@ def coalitions(players: int) -> tuple[Mask, Floats]:
         [factorial(n) * factorial(players - 1 - n) / factorial(players) for n in range(players)]
     )
     return members, (np.where(members, 1, -1) * weight[others]).T.astype(np.float32)
+
+
+@cache
+def sampled_coalitions(players: int, count: int) -> tuple[Mask, Floats]:
+    """Like `coalitions`, but at most `count` of them, so beyond log2(count) players the values are estimates.
+
+    This is KernelSHAP: coalitions are drawn by the Shapley kernel, each with its complement, and the values
+    are the additive fit to their worths that sums to the whole. The draw is fixed, so the fit is a matrix.
+    """
+    if 2**players <= count:
+        return coalitions(players)
+    rng, sizes = np.random.default_rng(0), np.arange(1, players)
+    kernel = 1 / (sizes * (players - sizes))
+    pairs = count // 2 - 1
+    drawn = sizes[(kernel.cumsum() / kernel.sum()).searchsorted((np.arange(pairs) + 0.5) / pairs)]
+    half = rng.random((pairs, players)).argsort(1) < drawn[:, None]
+    members = np.vstack((np.zeros(players, np.bool_), np.ones(players, np.bool_), half, ~half))
+    inner = members[2:].astype(np.float64)
+    shares = inner.mean(1, keepdims=True)
+    # Each player gets an equal part of the whole, plus a fitted deviation; the deviations sum to 0.
+    fit = np.linalg.pinv(inner - shares, 1e-9)
+    whole = 1 / players - fit @ shares
+    return members, np.hstack((-whole - fit.sum(1, keepdims=True), whole, fit)).astype(np.float32)

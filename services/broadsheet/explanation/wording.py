@@ -1,20 +1,24 @@
 """The words of a reason. A clause is used only if its cause raised the score and what it says is so."""
 
 from collections.abc import Sequence
-from math import exp
+from math import exp, log
 
 from broadsheet.placements import placement_names
 from broadsheet.signals.live import SIGNALS
+from broadsheet.signals.timing import NEVER
 from broadsheet.signals.traffic import CLICKS, VIEWS
 
 NOTICEABLE = 0.01
 """A cause that adds less to the score is not worth a reader's attention."""
+
+HABIT_CLAUSE = "it suits what you have read over a longer time"
 
 _SECOND_CLAUSE_SHARE = 0.15  # of the first clause's value
 _NO_REASON = "No one reason stands out."
 _FRESH_HOURS = 48.0
 _FEWEST_READERS = 3.0  # on a quiet site one reader moves the signals, but does not make a story popular
 _LOG_AGE, _SEEN_COUNT = SIGNALS.index("log_age"), SIGNALS.index("seen_count")
+_NEW, _SINCE_VISIT = SIGNALS.index("new_since_visit"), SIGNALS.index("log_since_visit")
 # The kind of count, and the clauses for half-lives up to an hour and for longer ones.
 _TRAFFIC_CLAUSES = {
     "popularity": (
@@ -60,6 +64,9 @@ def signal_clause(
         hours = exp(signals[_LOG_AGE])
         is_fresh = hours < _FRESH_HOURS and signals[_LOG_AGE] < reference[_LOG_AGE]
         return f"it was published {_age(hours)}" if is_fresh else None
+    if group == "timing":
+        has_visited = signals[_SINCE_VISIT] < log(NEVER / 3_600) - 0.01
+        return "it is new since your last visit" if has_visited and signals[_NEW] > 0 else None
     if group == "familiarity":
         return "you have come across its headline" if signals[_SEEN_COUNT] else None
     kind, clauses = _TRAFFIC_CLAUSES[group]

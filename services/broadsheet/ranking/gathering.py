@@ -21,6 +21,7 @@ class Candidates(NamedTuple):
     rows: Ints  # distinct, and through the sieve
     are_all: bool  # asking for more would bring none
     degraded: bool = False
+    slate: Ints | None = None  # all the known rows that the caller named
 
 
 class Gatherer:
@@ -41,7 +42,8 @@ class Gatherer:
         """At least `minimum`, while that many pass."""
         catalog, shelves, degraded = self._replica.catalog, self.shelves, False
         if named is not None:
-            return Candidates(sieve(catalog.rows_of(named)), are_all=True)
+            rows = catalog.rows_of(named)
+            return Candidates(sieve(rows), are_all=True, slate=rows[catalog.ranking.content_keys[rows] != 0])
         if brief.order in ("latest", "trending"):
             sources = [shelves.latest(sieve, count := minimum + _LISTED)]
             sources += [shelves.most_clicked(sieve, count)] if brief.order == "trending" else []
@@ -61,9 +63,9 @@ class Gatherer:
         self, brief: Brief, sieve: Sieve, user: EncodeUserResponse, followed: Ints, minimum: int
     ) -> RetrieveRequest:
         return RetrieveRequest(
-            vector=self._replica.catalog.vectors[brief.anchor, FEED].tobytes()
+            vector=self._replica.catalog.retrieval.vectors[brief.anchor, FEED].tobytes()
             if brief.anchor
-            else user.vector,
+            else user.query,
             interest_vectors=b"" if brief.anchor else user.interest_vectors,
             excluded_keys=sieve.excluded_keys.tobytes(),
             muted_keys=sieve.muted_keys.tobytes(),

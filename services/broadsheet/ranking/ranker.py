@@ -8,10 +8,10 @@ import numpy as np
 
 from broadsheet import limits
 from broadsheet.arrays import NO_KEYS, Floats, Ints, key_of, unpack_doubles, unpack_floats, unpack_keys
-from broadsheet.bundle.manifest import FEED, HEADS, SLATE, Bundle
+from broadsheet.bundle.manifest import FEED, HEADS, SLATE, Release
+from broadsheet.bundle.readers import ReaderEncoder
 from broadsheet.bundle.runtime import Device
 from broadsheet.bundle.scorer import Scorer
-from broadsheet.bundle.towers import UserTower
 from broadsheet.catalog.sieve import Scope, Sieve
 from broadsheet.catalog.table import UNKNOWN
 from broadsheet.errors import InvalidArgumentError
@@ -19,7 +19,8 @@ from broadsheet.ranking.brief import CURATED, Brief, Order
 from broadsheet.ranking.composer import Composer, Layout
 from broadsheet.ranking.gathering import Gatherer
 from broadsheet.ranking.peers import Peers
-from broadsheet.readers.profile import Profile
+from broadsheet.readers.profile import Profile, build_profile
+from broadsheet.readers.reader import Reader
 from broadsheet.replica import Replica
 from broadsheet.rpc.batcher import Batcher
 from broadsheet.settings import PageSettings
@@ -61,7 +62,7 @@ class Ranker:
 
     def __init__(
         self,
-        bundle: Bundle,
+        release: Release,
         device: Device,
         replica: Replica,
         peers: Peers,
@@ -75,14 +76,14 @@ class Ranker:
         self._rng = rng
         self._gatherer = Gatherer(replica, peers.retrieval)
         self._composer = Composer(replica.catalog, replica.traffic, settings)
-        self._scorers = [Scorer(bundle, head, device) for head in range(len(HEADS))]
+        self._scorers = [Scorer(release.ranking, head, device) for head in range(len(HEADS))]
         self._batchers = [Batcher(scorer.score) for scorer in self._scorers]
-        no_clicks = np.zeros((0, bundle.manifest.dimensions), np.float32)
+        encoder, nobody = ReaderEncoder(release, replica.catalog), build_profile(replica.catalog, Reader())
         self._strangers = [
             EncodeUserResponse(
-                vector=UserTower(bundle, head)(no_clicks).tobytes(), watermark=replica.watermark
+                vector=user.vector.tobytes(), query=user.query.tobytes(), watermark=replica.watermark
             )
-            for head in range(len(HEADS))
+            for user in (encoder(head, nobody, {}) for head in range(len(HEADS)))
         ]
 
     async def page(self, query: PageQuery) -> Page:
@@ -108,9 +109,11 @@ class Ranker:
             found = await self._gatherer(brief, sieve, user, followed, query.candidates, minimum)
             rows, vector = found.rows, unpack_floats(user.vector)
             pairs = self._scorers[head].pairs(
-                catalog, replica.traffic, brief.profile, vector, rows, brief.now
+                catalog, replica.traffic, brief.profile, vector, rows, brief.now, found.slate
             )
             scores = await self._batchers[head].submit(pairs)
+            if not np.isfinite(scores).all():
+                raise FloatingPointError("the model gave a score that is not a number")
             layout = self._composer(brief, rows, scores, pairs.topic_weights)
             full = layout.has_more and len(layout.places) == query.size
             if full or found.are_all or minimum == limits.CANDIDATES:
@@ -123,6 +126,7 @@ class Ranker:
         inputs = ScoredInputs(
             head=_HEAD_NAMES[head],
             history_keys=user.history_keys,
+            profile_keys=user.profile_keys,
             article_keys=page_keys.tobytes(),
             topic_weights=pairs.topic_weights[best].tobytes(),
             signals=pairs.signals[best].tobytes(),
@@ -142,7 +146,7 @@ class Ranker:
         catalog, now, anchor = self._replica.catalog, self._clock(), UNKNOWN
         excluded = [profile.read_keys, query.earlier, query.excluded]
         if query.related_to:
-            if not catalog.content_keys[anchor := catalog.row_of(key_of(query.related_to))]:
+            if not catalog.ranking.content_keys[anchor := catalog.row_of(key_of(query.related_to))]:
                 raise InvalidArgumentError("related_to", "is not in the catalogue")
             excluded.append(catalog.keys[[anchor]])
         sieve = Sieve(catalog, now, np.sort(np.concatenate(excluded)), np.sort(muted), query.scope)
@@ -165,6 +169,7 @@ class Ranker:
         request = ExplainPageRequest(
             inputs=inputs,
             history_vectors=user.history_vectors,
+            long_term=user.long_term,
             article_vectors=vectors.tobytes(),
             watermark=self._replica.watermark,
         )
@@ -180,4 +185,6 @@ def _profile(user: EncodeUserResponse) -> Profile:
         read_keys=unpack_keys(user.read_keys),
         view_keys=unpack_keys(user.view_keys),
         view_times=unpack_doubles(user.view_times),
+        click_times=unpack_doubles(user.click_times),
+        click_ages=unpack_doubles(user.click_ages),
     )

@@ -59,7 +59,7 @@ class RankServicer:
             served = ServedPage(
                 rank_id=response.rank_id,
                 user_id=query.user_id,
-                bundle_id=self._replica.bundle_id,
+                bundle_id=self._replica.watermark.bundle_id,
                 article_ids=[article.id for article in articles],
                 scores=scores,
                 probabilities=[place.probability for place in places],

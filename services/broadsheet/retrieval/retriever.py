@@ -1,6 +1,6 @@
 """Joins the articles nearest to a reader and to their interests with trending, latest and followed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -24,7 +24,7 @@ _REBUILD_AFTER = 256  # articles added, or a hundredth of the index if that is m
 
 
 class Query(NamedTuple):
-    vector: Floats
+    vector: Floats  # empty for no search
     sieve: Sieve
     followed: Ints = NO_KEYS
     minimum: int = 0
@@ -45,7 +45,9 @@ class Retriever:
         self._catalog = catalog
         self._device = device
         self.shelves = Shelves(catalog, traffic)
-        self.install(Snapshot(VectorIndex(catalog.vectors[:0, FEED], NO_KEYS, device), NO_KEYS, NO_KEYS))
+        self.install(
+            Snapshot(VectorIndex(catalog.retrieval.vectors[:0, FEED], NO_KEYS, device), NO_KEYS, NO_KEYS)
+        )
 
     def retrieve(self, queries: Sequence[Query]) -> list[Ints]:
         """Each query's candidate rows."""
@@ -57,28 +59,22 @@ class Retriever:
     def sources(self, queries: Sequence[Query]) -> list[dict[str, Ints]]:
         """What each source offers each query. Two searches serve all the queries."""
         self._refresh(queries[0].sieve.now)
-        index, interests = self._snapshot.index, [vector for query in queries for vector in query.interests]
-        nearest = index.search(np.array([query.vector for query in queries]), 2 * PERSONAL)
-        by_interest = iter(
-            index.search(np.array(interests), 2 * PER_INTEREST, _INTEREST_EFFORT) if interests else ()
+        nearest = self._search([query.vector for query in queries if len(query.vector)], PERSONAL, effort=1)
+        by_interest = self._search(
+            [v for query in queries for v in query.interests], PER_INTEREST, _INTEREST_EFFORT
         )
         offers = []
-        for query, found in zip(queries, nearest, strict=True):
-            lists = self.shelves.lists(query.sieve)
-            scanned = (
-                query.sieve.for_reader(lists.rows)
-                if lists.count * _NARROW < len(self._snapshot.rows)
-                else None
-            )
-            searches = [(query.vector, found, PERSONAL)]
+        for query in queries:
+            searches = [(query.vector, next(nearest), PERSONAL)] if len(query.vector) else []
             searches += [(vector, next(by_interest), PER_INTEREST) for vector in query.interests]
-            first, *others = (
-                self._nearest(query.sieve, lists.admitted, vector, rows, count)
-                if scanned is None
-                else self._closest(scanned, vector, count)
-                for vector, rows, count in searches
-            )
-            personal = {"nearest": first, "interests": np.concatenate([NO_KEYS, *others])}
+            lists = self.shelves.lists(query.sieve)
+            if lists.count * _NARROW < len(self._snapshot.rows):
+                scanned = query.sieve.for_reader(lists.rows)
+                found = [self._closest(scanned, vector, count) for vector, _, count in searches]
+            else:
+                found = [self._nearest(query.sieve, lists.admitted, *search) for search in searches]
+            first = found.pop(0) if len(query.vector) else NO_KEYS
+            personal = {"nearest": first, "interests": np.concatenate([NO_KEYS, *found])}
             offers.append(personal | self.shelves.sources(query.sieve, query.followed))
         return offers
 
@@ -89,7 +85,10 @@ class Retriever:
         if len(self._unindexed) <= max(_REBUILD_AFTER, indexed // 100) and self._outdated <= indexed // 4:
             return None
         rows = np.flatnonzero(self.shelves.eligible)
-        vectors, content_keys = self._catalog.vectors[rows, FEED], self._catalog.content_keys[rows]
+        vectors, content_keys = (
+            self._catalog.retrieval.vectors[rows, FEED],
+            self._catalog.retrieval.content_keys[rows],
+        )
         return lambda: Snapshot(VectorIndex(vectors, rows, self._device), rows, content_keys)
 
     def install(self, snapshot: Snapshot) -> None:
@@ -101,12 +100,17 @@ class Retriever:
         eligible, snapshot = self.shelves.eligible, self._snapshot
         if eligible is not self._compared_with:
             self._compared_with = eligible
-            unchanged = snapshot.rows[self._catalog.content_keys[snapshot.rows] == snapshot.content_keys]
+            unchanged = snapshot.rows[
+                self._catalog.retrieval.content_keys[snapshot.rows] == snapshot.content_keys
+            ]
             unindexed = eligible.copy()
             unindexed[unchanged] = False
             self._outdated = len(snapshot.rows) - int(eligible[unchanged].sum())
             self._unindexed = np.flatnonzero(unindexed)
-            self._unindexed_vectors = self._catalog.vectors[self._unindexed, FEED]
+            self._unindexed_vectors = self._catalog.retrieval.vectors[self._unindexed, FEED]
+
+    def _search(self, vectors: list[Floats], count: int, effort: float) -> Iterator[Ints]:
+        return iter(self._snapshot.index.search(np.array(vectors), 2 * count, effort) if vectors else ())
 
     def _nearest(self, sieve: Sieve, admitted: Mask, vector: Floats, found: Ints, count: int) -> Ints:
         def passing(rows: Ints) -> Ints:
@@ -127,4 +131,4 @@ class Retriever:
         return rows
 
     def _closest(self, rows: Ints, vector: Floats, count: int) -> Ints:
-        return rows[largest(self._catalog.vectors[rows, FEED] @ vector, count)]
+        return rows[largest(self._catalog.retrieval.vectors[rows, FEED] @ vector, count)]

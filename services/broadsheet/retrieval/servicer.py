@@ -27,7 +27,8 @@ class RetrievalServicer:
     async def retrieve(self, request: RetrieveRequest) -> RetrieveResponse:
         catalog = self._replica.catalog
         await self._replica.catch_up(request.watermark)
-        check_packed("vector", vector := request.vector, 4, rows=(width := catalog.vectors.shape[2]))
+        width = catalog.retrieval.vectors.shape[2]
+        check_packed("vector", vector := request.vector, 4, rows=width if request.vector else 0)
         check_packed("interest_vectors", request.interest_vectors, 4 * width)
         interests = unpack_floats(request.interest_vectors).reshape(-1, width)
         check_count("interest_vectors", interests, INTERESTS)

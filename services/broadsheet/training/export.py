@@ -1,7 +1,6 @@
-"""Exports torch modules to ONNX and writes bundles."""
+"""Exports torch modules to ONNX."""
 
 import logging
-import shutil
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,16 +8,16 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from broadsheet.bundle.manifest import ARTICLE_GRAPH, Manifest, score_graph, seal, user_graph
-from broadsheet.readers.profile import HISTORY_LENGTH
-from broadsheet.training.glass import GlassHead
-
 
 def export_graph(
-    module: nn.Module, inputs: Mapping[str, Tensor], outputs: Sequence[str], path: Path, free_axes: int = 1
+    module: nn.Module,
+    inputs: Mapping[str, Tensor],
+    outputs: Sequence[str],
+    path: Path,
+    free_axes: Mapping[str, int] | None = None,
 ) -> None:
-    """The first `free_axes` axes of every input may take any size."""
-    free = dict.fromkeys(range(free_axes), torch.export.Dim.DYNAMIC)
+    """The first axis of each input may take any size, or as many axes as `free_axes` says for it."""
+    free = [dict.fromkeys(range((free_axes or {}).get(name, 1)), torch.export.Dim.DYNAMIC) for name in inputs]
     for chatty in ("torch.onnx", "onnxscript", "onnx_ir"):
         logging.getLogger(chatty).setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
@@ -27,41 +26,10 @@ def export_graph(
             tuple(inputs.values()),
             input_names=list(inputs),
             output_names=list(outputs),
-            dynamic_shapes=[free] * len(inputs),
+            dynamic_shapes=free,
             verbose=False,
         )
     assert program is not None
     for node in program.model.graph.all_nodes():
         node.metadata_props.clear()  # stack traces, with the paths of the machine that trained it
     program.save(path, external_data=False)
-
-
-class _ArticleTowers(nn.Module):
-    def __init__(self, heads: Sequence[GlassHead]) -> None:
-        super().__init__()
-        self.towers = nn.ModuleList(head.article for head in heads)
-
-    def forward(self, text: Tensor, topics: Tensor) -> Tensor:
-        return torch.stack([tower(text, topics) for tower in self.towers], 1)
-
-
-def write_bundle(folder: Path, heads: Sequence[GlassHead], text_model: Path, manifest: Manifest) -> None:
-    """Fills an empty folder. `text_model` is the folder of an exported text model."""
-    shutil.copytree(text_model, folder, dirs_exist_ok=True)
-    rows, width = 3, manifest.dimensions
-    articles = {
-        "text": torch.zeros(rows, heads[0].article.projection.in_features),
-        "topics": torch.zeros(rows, 2, dtype=torch.int64),
-    }
-    readers = {"history": torch.zeros(rows, HISTORY_LENGTH, width), "mask": torch.ones(rows, HISTORY_LENGTH)}
-    pairs = {
-        "users": torch.zeros(rows, width),
-        "articles": torch.zeros(rows, width),
-        "topic_weights": torch.zeros(rows, 2),
-        "signals": torch.zeros(rows, len(manifest.signals)),
-    }
-    export_graph(_ArticleTowers(heads), articles, ["vectors"], folder / ARTICLE_GRAPH)
-    for index, head in enumerate(heads):
-        export_graph(head.user, readers, ["vector", "weights", "values"], folder / user_graph(index))
-        export_graph(head.score, pairs, ["score", "topic_terms", "live_term"], folder / score_graph(index))
-    seal(folder, manifest)

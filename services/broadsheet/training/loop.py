@@ -1,154 +1,140 @@
-"""Fits one head: softmax over each list of candidates, with early stopping on the latest period."""
+"""The training loop of every model: seeded, stopping early on the latest period, and resumable."""
 
 import copy
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from math import inf
+from pathlib import Path
+from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.optim import Optimizer
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
-from broadsheet.arrays import Floats, Ints
-from broadsheet.progress import track
-from broadsheet.training.examples import Examples
-from broadsheet.training.glass import GlassHead
+from broadsheet.arrays import key_of
+from broadsheet.bundle.runtime import Device
+from broadsheet.errors import BroadsheetError
+from broadsheet.progress import console, track
+
+Module = TypeVar("Module", bound=nn.Module)
+Learned = TypeVar("Learned", bound=nn.Module, contravariant=True)
 
 
 @dataclass(frozen=True)
-class Schedule:
+class Run:
     max_epochs: int = 16
-    patience: int = 3
-    batch_size: int = 128
-    learning_rate: float = 3e-3
-    text_learning_rate: float = 2e-4  # for the towers' vectors, which have the most room to memorise
-    weight_decay: float = 0.3
-    thinned_share: float = 0.25  # of the batches
-    validation_share: float = 0.15
+    seed: int = 0
+    device: Device = "cpu"
+    checkpoints: Path | None = None  # a folder for this run alone; it goes on from what is there
+
+
+@dataclass
+class Validation:
+    loss: float = inf
+    metrics: dict[str, float] = field(default_factory=dict)
+
+
+class Task(Protocol[Learned]):
+    """A model's examples and loss. The latest examples are held out unless `whole`."""
+
+    name: str
+    patience: int  # epochs without gain
+    refits: bool  # trains again on the whole log for the best number of epochs, or keeps the best epoch
+    averaged_steps: int  # over which the weights are averaged, or 0
+
+    def optimizers(self, model: Learned) -> Sequence[Optimizer]: ...
+
+    def batches(self, rng: np.random.Generator, whole: bool) -> Sequence[Any]: ...
+
+    def loss(self, model: Learned, batch: Any) -> Tensor: ...
+
+    def validate(self, model: Learned) -> Validation: ...
 
 
 @dataclass(frozen=True)
-class Articles:
-    """The article tower's inputs, by catalogue row."""
-
-    text: Tensor
-    topics: Tensor
-
-
-@dataclass(frozen=True)
-class Fitted:
-    head: GlassHead
+class Fitted(Generic[Module]):
+    model: Module
     epochs: int
-    validation_lists: Ints
-    validation_scores: Floats  # from before the validation period was trained on
+    metrics: dict[str, float]  # from before the held-out period was trained on
 
 
-def fit(
-    initial: GlassHead,
-    replays: Sequence[Examples],
-    articles: Articles,
-    schedule: Schedule,
-    rng: np.random.Generator,
-    name: str,
-) -> Fitted:
-    """Finds the best number of epochs on the latest period, then trains that long on the whole log.
-
-    `replays` are the same log at full traffic and then at thinner ones; the epochs take turns at them.
-    """
-    full = replays[0]
-    cut = full.times[int(len(full.times) * (1 - schedule.validation_share))]
-    held_out = np.flatnonzero(full.times >= cut)
-    best_loss, best_epochs, best_scores = np.inf, 1, np.empty(0, np.float32)
-    heads = _epochs(initial, replays, articles, schedule, rng, until=cut)
-    for epoch in track(range(1, schedule.max_epochs + 1), f"Validating the {name} head"):
-        loss, scores = _validate(next(heads), full, held_out, articles)
-        if loss < best_loss:
-            best_loss, best_epochs, best_scores = loss, epoch, scores
-        elif epoch - best_epochs >= schedule.patience:
-            break
-    heads = _epochs(initial, replays, articles, schedule, rng, until=np.inf)
-    for _ in track(range(best_epochs), f"Training the {name} head for {best_epochs} epochs"):
-        head = next(heads)
-    return Fitted(head.cpu(), best_epochs, held_out, best_scores)
+def fit(task: Task[Module], initial: Module, run: Run) -> Fitted[Module]:
+    search = Learner(task, initial, run, whole=False)
+    while search.epoch < run.max_epochs and search.epoch - search.best_epoch < task.patience:
+        search.train_epoch()
+    if not search.best_epoch:
+        raise BroadsheetError(f"{task.name} did not learn: its loss is not a number")
+    if task.refits:
+        final = Learner(task, initial, run, whole=True)
+        while final.epoch < search.best_epoch:
+            final.train_epoch()
+        model = final.result
+    else:
+        (model := search.result).load_state_dict(search.best_weights)
+    return Fitted(model.cpu().eval(), search.best_epoch, search.best.metrics)
 
 
-def candidates_of(examples: Examples, lists: Ints) -> Ints:
-    """Where the candidates of `lists` stand in the concatenated arrays."""
-    sizes = examples.sizes[lists]
-    shifts = examples.sizes.cumsum()[lists] - sizes.cumsum()
-    places: Ints = np.arange(sizes.sum()) + shifts.repeat(sizes)
-    return places
+class Learner(Generic[Module]):
+    """Each epoch draws from a generator of its own, so a resumed run ends as an unbroken one would."""
 
+    def __init__(self, task: Task[Module], initial: Module, run: Run, *, whole: bool) -> None:
+        self._task, self._run, self._whole = task, run, whole
+        self._model = self.result = copy.deepcopy(initial).to(run.device)
+        self._optimizers = task.optimizers(self._model)
+        self._average = None
+        if task.averaged_steps:
+            self._average = AveragedModel(
+                self._model, multi_avg_fn=get_ema_multi_avg_fn(1 - 1 / task.averaged_steps)
+            )
+            self.result = self._average.module  # type: ignore[assignment]
+        self._parts: list[Any] = [self._model, *self._optimizers, *filter(None, [self._average])]
+        self.epoch = self.best_epoch = 0
+        self.best, self.best_weights = Validation(), dict[str, Tensor]()
+        self._path = run.checkpoints and run.checkpoints / f"{task.name}{', whole' * whole}.pt"
+        if self._path and self._path.is_file():
+            self._resume(self._path)
 
-def _epochs(
-    initial: GlassHead,
-    replays: Sequence[Examples],
-    articles: Articles,
-    schedule: Schedule,
-    rng: np.random.Generator,
-    until: float,
-) -> Iterator[GlassHead]:
-    """Yields a moving average of the weights after each epoch."""
-    head = copy.deepcopy(initial).to(articles.text.device).train()
-    vectors = [*head.article.parameters(), *(p for p in head.user.parameters() if p.ndim)]
-    groups: list[dict[str, Any]] = [
-        {"params": vectors, "lr": schedule.text_learning_rate},
-        {"params": [*(p for p in head.user.parameters() if not p.ndim), *head.score.parameters()]},
-    ]
-    optimizer = torch.optim.AdamW(
-        groups, schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True
-    )
-    steps = max(len(replays[0].times) // schedule.batch_size, 1)
-    average = AveragedModel(head, multi_avg_fn=get_ema_multi_avg_fn(1 - 1 / steps)).eval()
-    while True:
-        turns = np.where(
-            rng.random(steps) >= schedule.thinned_share, 0, rng.integers(1, len(replays), size=steps)
+    def train_epoch(self) -> None:
+        self.epoch += 1
+        rng = np.random.default_rng(
+            [self._run.seed, key_of(self._task.name) % 2**32, self._whole, self.epoch]
         )
-        orders = [rng.permutation(np.flatnonzero(examples.times < until)) for examples in replays]
-        for step, turn in enumerate(turns):
-            if len(lists := orders[turn][step * schedule.batch_size : (step + 1) * schedule.batch_size]):
-                loss, _ = _loss(head, replays[turn], lists, articles)
-                optimizer.zero_grad()
-                loss.mean().backward()
-                optimizer.step()
-                average.update_parameters(head)
-        assert isinstance(average.module, GlassHead)
-        yield average.module
+        torch.manual_seed(int(rng.integers(2**32)))
+        self._model.train()
+        label = f"Training {self._task.name}{' on the whole log' * self._whole}, epoch {self.epoch}"
+        for batch in track(self._task.batches(rng, self._whole), label):
+            self.step(batch)
+        if not self._whole:
+            with torch.no_grad():
+                validation = self._task.validate(self.result.eval())
+            if validation.loss < self.best.loss:
+                self.best, self.best_epoch = validation, self.epoch
+                self.best_weights = {} if self._task.refits else copy.deepcopy(self.result.state_dict())
+        if self._path:
+            parts = [part.state_dict() for part in self._parts]
+            state = (self.epoch, self.best_epoch, asdict(self.best), self.best_weights, parts)
+            torch.save(state, partial := self._path.with_suffix(".partial"))
+            partial.replace(self._path)
 
+    def step(self, batch: Any) -> None:
+        self._model.zero_grad()
+        self._task.loss(self._model, batch).backward()
+        for optimizer in self._optimizers:
+            optimizer.step()
+        if self._average:
+            self._average.update_parameters(self._model)
 
-@torch.no_grad()
-def _validate(head: GlassHead, examples: Examples, lists: Ints, articles: Articles) -> tuple[float, Floats]:
-    batches = [_loss(head, examples, lists[i : i + 512], articles) for i in range(0, len(lists), 512)]
-    losses, scores = (torch.cat(parts) for parts in zip(*batches, strict=True))
-    return losses.mean().item(), scores.cpu().numpy()
-
-
-def _loss(head: GlassHead, examples: Examples, lists: Ints, articles: Articles) -> tuple[Tensor, Tensor]:
-    """The negative log-probability of each click, and every candidate's score."""
-
-    def tensor(array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(articles.text.device)
-
-    at = candidates_of(examples, lists)
-    owners = tensor(np.arange(len(lists)).repeat(examples.sizes[lists]))
-    histories = examples.histories[lists]
-    # Each distinct article goes through the tower once per batch.
-    rows, places = np.unique(np.concatenate((histories.ravel(), examples.rows[at])), return_inverse=True)
-    vectors = head.article(articles.text[tensor(rows)], articles.topics[tensor(rows)])
-    history = vectors.index_select(0, tensor(places[: histories.size])).view(*histories.shape, -1)
-    users, _, _ = head.user(history, tensor(histories != 0).float())
-    affinity = (
-        (users @ vectors.T).view(-1).index_select(0, owners * len(rows) + tensor(places[histories.size :]))
-    )
-    scores, _, _ = head.score.from_affinity(
-        affinity, tensor(examples.topic_weights[at]).float(), tensor(examples.signals[at]).float()
-    )
-    logits = scores + tensor(examples.corrections[at])
-    peaks = logits.new_zeros(len(lists)).scatter_reduce(
-        0, owners, logits.detach(), "amax", include_self=False
-    )
-    logits = logits - peaks[owners]
-    log_totals = logits.new_zeros(len(lists)).index_add(0, owners, logits.exp()).log()
-    clicked = tensor(examples.clicked[at])
-    return log_totals[owners[clicked]] - logits[clicked], scores
+    def _resume(self, path: Path) -> None:
+        try:
+            state = torch.load(path, map_location=self._run.device, weights_only=True)
+            self.epoch, self.best_epoch, best, self.best_weights, parts = state
+            for part, saved in zip(self._parts, parts, strict=True):
+                part.load_state_dict(saved)
+        except Exception as error:  # torch raises many kinds for a damaged file
+            raise BroadsheetError(
+                f"{path} cannot be resumed from; delete its folder to start again"
+            ) from error
+        self.best = Validation(**best)
+        console.print(f"Resuming {self._task.name} after epoch {self.epoch}")

@@ -30,6 +30,10 @@ class SentenceEmbedding(nn.Module):
         return functional.normalize((states * mask.unsqueeze(-1)).sum(1), dim=-1)
 
 
+def default_text_model(language: str) -> str:
+    return ENGLISH if language == "en" else MULTILINGUAL
+
+
 def public_name(name: str) -> str:
     """What a manifest calls the model. A local folder's path stays out of the bundle."""
     return Path(name).name if Path(name).is_dir() else name
@@ -64,5 +68,9 @@ def _export(name: str, destination: Path) -> None:
     with new_folder(destination) as folder:
         tokenizer.backend_tokenizer.save(str(folder / TOKENIZER))
         export_graph(
-            SentenceEmbedding(transformer.float()), example, ["sentence"], folder / TEXT_GRAPH, free_axes=2
+            SentenceEmbedding(transformer.float()),
+            example,
+            ["sentence"],
+            folder / TEXT_GRAPH,
+            dict.fromkeys(example, 2),
         )

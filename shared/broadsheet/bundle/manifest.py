@@ -11,11 +11,15 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from broadsheet.errors import BroadsheetError, check_format
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 TEXT_GRAPH = "text.onnx"
 TOKENIZER = "tokenizer.json"
 ARTICLE_GRAPH = "article.onnx"
+WORDS = "words.json"  # the tokenizer of a model that reads words
+KNOWN_ARTICLES = "articles.json"  # the ids for which a model has vectors of their own
+
+Model = Literal["glass", "nrms", "lstur", "naml", "tanr", "ensus"]
 
 HEADS = ("feed", "slate")
 FEED, SLATE = 0, 1
@@ -33,7 +37,7 @@ class Manifest(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     format_version: int = FORMAT_VERSION
-    model: Literal["glass"]
+    model: Model
     text_model: str
     dimensions: int
     topics: list[str]  # canonical names; the article tower takes a topic's index plus one, or 0
@@ -44,6 +48,14 @@ class Manifest(BaseModel):
     metrics: dict[str, float]  # on the validation period
     checksums: dict[str, str] = {}  # SHA-256 by file name
     id: str = ""  # a digest of all the other fields, so the manifest's own checksum too
+
+    @property
+    def heads(self) -> int:
+        return len(HEADS) if self.model == "glass" else 1
+
+    def head(self, wanted: int) -> int:
+        """A model with one head uses it for both jobs."""
+        return min(wanted, self.heads - 1)
 
     def digest(self) -> str:
         fields = json.dumps(self.model_dump(exclude={"id"}), sort_keys=True)
@@ -93,3 +105,29 @@ class Bundle:
 
     def _damaged(self, problem: str) -> BroadsheetError:
         return BroadsheetError(f"bundle {self.folder} is damaged: {problem}")
+
+
+@dataclass(frozen=True)
+class Release:
+    """The bundle that ranks and the one that retrieves, which are usually the same."""
+
+    ranking: Bundle
+    retrieval: Bundle
+
+    def __post_init__(self) -> None:
+        if len(self.bundles) > 1 and self.retrieval.manifest.model == "ensus":
+            raise BroadsheetError(f"{self.retrieval.folder} cannot retrieve: ensus is not a two-tower model")
+
+    @cached_property
+    def bundles(self) -> list[Bundle]:
+        """Each once, the ranking one first."""
+        same = self.ranking.manifest.id == self.retrieval.manifest.id
+        return [self.ranking] if same else [self.ranking, self.retrieval]
+
+    @property
+    def ids(self) -> list[str]:
+        return [bundle.manifest.id for bundle in self.bundles]
+
+    @property
+    def vector_shapes(self) -> list[tuple[int, int]]:
+        return [(bundle.manifest.heads, bundle.manifest.dimensions) for bundle in self.bundles]

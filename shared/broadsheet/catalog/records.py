@@ -39,9 +39,11 @@ def pack_vectors(vectors: Floats, embedding: Floats, content_key: int) -> Articl
     )
 
 
-def unpack_vectors(catalog: Catalog, article_id: str, stored: ArticleVectors) -> None:
-    catalog.put_text(article_id, np.frombuffer(stored.text, np.int8), stored.text_scale)
-    catalog.put_vectors(article_id, unpack_floats(stored.vectors), stored.content_key)
+def unpack_vectors(catalog: Catalog, article_id: str, stored: ArticleVectors, space: int = 0) -> None:
+    """The sentence embeddings in use are the ranking bundle's."""
+    if not space:
+        catalog.put_text(article_id, np.frombuffer(stored.text, np.int8), stored.text_scale)
+    catalog.put_vectors(article_id, unpack_floats(stored.vectors), stored.content_key, space)
 
 
 def vectors_entry(bundle_id: str, article_id: str, vectors: ArticleVectors) -> Entry:
@@ -53,15 +55,18 @@ def rule_change_entry(change: RuleChange) -> Entry:
     return f"rule-change/{uuid.uuid4().hex}".encode(), change.SerializeToString()
 
 
-def removal_entries(bundle_id: str, article_id: str) -> list[Entry]:
-    return [(_vectors_key(bundle_id, article_id), None), (_article_key(article_id), None)]
+def removal_entries(bundle_ids: Sequence[str], article_id: str) -> list[Entry]:
+    return [
+        *((_vectors_key(each, article_id), None) for each in bundle_ids),
+        (_article_key(article_id), None),
+    ]
 
 
 def withdrawal_entry(article_id: str, withdrawn: bool) -> Entry:
     return f"withdrawal/{article_id}".encode(), b"1" if withdrawn else None
 
 
-def apply_records(catalog: Catalog, bundle_id: str, records: Sequence[Record]) -> None:
+def apply_records(catalog: Catalog, bundle_ids: Sequence[str], records: Sequence[Record]) -> None:
     """Passes over kinds of record that a later release may add."""
     for record in records:
         kind, _, name = record.key.decode().partition("/")
@@ -76,13 +81,21 @@ def apply_records(catalog: Catalog, bundle_id: str, records: Sequence[Record]) -
             catalog.put_article(Article.FromString(record.value))
         elif kind == "article":
             catalog.remove(name)
-        elif kind == "vectors" and not name.startswith(bundle_id):
-            if record.value:
-                catalog.other_vectors.add(record.key)
-                catalog.other_vectors_time = record.time
-            else:
-                catalog.other_vectors.discard(record.key)
-        elif kind == "vectors" and record.value:
-            unpack_vectors(catalog, name.partition("/")[2], ArticleVectors.FromString(record.value))
         elif kind == "vectors":
-            catalog.put_vectors(name.partition("/")[2], np.zeros_like(catalog.vectors[0]), 0)
+            _apply_vectors(catalog, bundle_ids, record, *name.split("/", 1))
+
+
+def _apply_vectors(
+    catalog: Catalog, bundle_ids: Sequence[str], record: Record, bundle_id: str, article_id: str
+) -> None:
+    if bundle_id in bundle_ids and record.value:
+        unpack_vectors(
+            catalog, article_id, ArticleVectors.FromString(record.value), bundle_ids.index(bundle_id)
+        )
+    elif bundle_id in bundle_ids:
+        catalog.put_vectors(article_id, np.zeros(1, np.float32), 0, bundle_ids.index(bundle_id))
+    elif record.value:
+        catalog.other_vectors.add(record.key)
+        catalog.other_vectors_time = record.time
+    else:
+        catalog.other_vectors.discard(record.key)

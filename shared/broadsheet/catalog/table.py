@@ -21,6 +21,14 @@ def seconds(time: Timestamp) -> float:
     return time.seconds + time.nanos * 1e-9
 
 
+class Space:
+    """One bundle's article vectors."""
+
+    def __init__(self, shape: tuple[int, int]) -> None:
+        self.vectors: Floats = np.zeros((1, *shape), np.float32)  # [row, head, dimension]
+        self.content_keys: Ints = np.zeros(1, np.int64)  # what each vector encodes; 0 without a vector
+
+
 class Catalog:
     """Articles with their vectors, withdrawals and rules, which may arrive in any order.
 
@@ -28,7 +36,7 @@ class Catalog:
     processes; keys do not.
     """
 
-    def __init__(self, vector_shape: tuple[int, int]) -> None:
+    def __init__(self, *vector_shapes: tuple[int, int]) -> None:
         self.version = 0
         self.format_version = 0  # of the streams
         self.articles = [Article()]
@@ -43,8 +51,8 @@ class Catalog:
         self.regions: Ints = np.zeros(1, np.int64)  # the number of the row's set of regions
         self.publish_times: Doubles = np.full(1, np.inf)
         self.expire_times: Doubles = np.full(1, np.inf)
-        self.vectors: Floats = np.zeros((1, *vector_shape), np.float32)  # [row, head, dimension]
-        self.content_keys: Ints = np.zeros(1, np.int64)  # what each vector encodes; 0 without a vector
+        self.spaces = list(map(Space, vector_shapes))
+        self.ranking, self.retrieval = self.spaces[0], self.spaces[-1]
         self.texts: NDArray[np.int8] = np.zeros((1, 0), np.int8)  # sentence embeddings
         self.text_scales: Floats = np.zeros(1, np.float32)  # to unit length; 0 without an embedding
         self.withdrawn: Mask = np.zeros(1, np.bool_)
@@ -97,10 +105,10 @@ class Catalog:
         self.expire_times[row] = seconds(article.expire_time) if article.HasField("expire_time") else np.inf
         self._changed(row)
 
-    def put_vectors(self, article_id: str, vectors: Floats, content_key: int) -> None:
+    def put_vectors(self, article_id: str, vectors: Floats, content_key: int, space: int = 0) -> None:
         row = self._claim_row(article_id)
-        self.vectors[row] = vectors.reshape(self.vectors.shape[1:])
-        self.content_keys[row] = content_key
+        self.spaces[space].vectors[row].ravel()[:] = vectors.ravel()
+        self.spaces[space].content_keys[row] = content_key
         self._changed(row)
 
     def put_text(self, article_id: str, text: NDArray[np.int8], scale: float) -> None:
@@ -118,7 +126,8 @@ class Catalog:
         if row := self.row_of(key_of(article_id)):
             self.articles[row] = self.articles[UNKNOWN]
             self.publish_times[row] = self.expire_times[row] = np.inf
-            self.content_keys[row] = 0
+            for space in self.spaces:
+                space.content_keys[row] = 0
             self._changed(row)
 
     def set_withdrawn(self, article_id: str, withdrawn: bool) -> None:
@@ -127,7 +136,9 @@ class Catalog:
         self._changed(row)
 
     def _changed(self, row: int) -> None:
-        servable = self.content_keys[row] and not self.withdrawn[row]
+        servable = (
+            self.ranking.content_keys[row] and self.retrieval.content_keys[row] and not self.withdrawn[row]
+        )
         self._opening_times[row] = self.publish_times[row] if servable else np.inf
         self.version += 1
 
@@ -146,8 +157,8 @@ class Catalog:
         self.topics = doubled(self.topics)
         self.publish_times = doubled(self.publish_times, np.inf)
         self.expire_times = doubled(self.expire_times, np.inf)
-        self.vectors = doubled(self.vectors)
-        self.content_keys = doubled(self.content_keys)
+        for space in self.spaces:
+            space.vectors, space.content_keys = doubled(space.vectors), doubled(space.content_keys)
         self.labels = doubled(self.labels)
         self.regions = doubled(self.regions)
         self.texts = doubled(self.texts)

@@ -9,7 +9,7 @@ _LEAST_GAIN = 0.25  # in cosine, summed over clicks
 
 
 def interest_vectors(history: Floats) -> Floats:
-    """[up to `INTERESTS`, dimensions], from the clicked articles' vectors of unit length.
+    """[up to `INTERESTS`, dimensions], from the clicked articles' vectors.
 
     A click is served as well as its cosine to the nearest query, starting from the mean of all. Each round
     finds the click that would serve the others most better, and takes the mean of those that it would.
@@ -17,6 +17,8 @@ def interest_vectors(history: Floats) -> Floats:
     if len(history) < 2:
         return history[:0]
     cosines = history @ history.T
+    lengths = np.sqrt(np.maximum(cosines.diagonal(), 1e-12))
+    cosines /= lengths * lengths[:, None]
     totals = cosines.sum(1)
     served = totals / np.sqrt(max(totals.sum(), 1e-6))
     groups = []
@@ -26,4 +28,5 @@ def interest_vectors(history: Floats) -> Floats:
             break
         groups.append(cosines[centre] > served)
         served = np.maximum(served, cosines[centre])
-    return np.array(groups, np.float32).reshape(-1, len(history)) @ history
+    queries: Floats = np.array(groups, np.float32).reshape(-1, len(history)) / lengths @ history
+    return queries

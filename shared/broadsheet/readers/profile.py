@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from broadsheet.arrays import NO_KEYS, Doubles, Floats, Ints, look_up
+from broadsheet.arrays import NO_KEYS, Doubles, Floats, Ints, largest, look_up
 from broadsheet.catalog.table import Catalog
 from broadsheet.catalog.topics import NO_TOPIC
 from broadsheet.readers.reader import Reader
@@ -22,10 +22,15 @@ class Profile:
     read_keys: Ints  # ascending
     view_keys: Ints  # oldest first
     view_times: Doubles
+    click_times: Doubles  # of the latest clicks, ascending
+    click_ages: Doubles  # seconds from publication to click, for the history
 
     def weights_for(self, topics: Ints) -> Floats:
         """The profile's weight for each of the topic keys, in their shape; 0 for a topic that it lacks."""
         return look_up(topics, self.topic_keys, self.topic_weights)
+
+    def leading_topics(self, count: int) -> Ints:
+        return self.topic_keys[largest(self.topic_weights, count)]
 
 
 def build_profile(catalog: Catalog, reader: Reader, followed: Ints = NO_KEYS) -> Profile:
@@ -34,7 +39,9 @@ def build_profile(catalog: Catalog, reader: Reader, followed: Ints = NO_KEYS) ->
     A click on an article that has not reached the catalogue takes no part until it has.
     """
     rows = catalog.rows_of(reader.clicks.keys[-PROFILE_CLICKS:])
-    rows = rows[catalog.content_keys[rows] != 0]
+    times = reader.clicks.times[-PROFILE_CLICKS:]
+    known = catalog.ranking.content_keys[rows] != 0
+    rows = rows[known]
     clicked = catalog.topics[rows].ravel()
     clicks = max(len(rows), 1)
     topic_keys, counts = np.unique(
@@ -47,4 +54,6 @@ def build_profile(catalog: Catalog, reader: Reader, followed: Ints = NO_KEYS) ->
         read_keys=np.sort(reader.clicks.keys),
         view_keys=reader.views.keys,
         view_times=reader.views.times,
+        click_times=times,
+        click_ages=times[known][-HISTORY_LENGTH:] - catalog.publish_times[rows[-HISTORY_LENGTH:]],
     )

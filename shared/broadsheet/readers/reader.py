@@ -75,6 +75,7 @@ class Reader:
     erase_time: float = 0
     account_id: str = ""
     merge_time: float = 0
+    long_term: dict[str, bytes] = field(default_factory=dict)  # by bundle id
 
     def click(self, article_id: str, key: int, time: float) -> bool:
         """Keeps each article once, at its latest click. Returns whether the click adds to the counts."""
@@ -113,6 +114,7 @@ class Reader:
         del self.click_ids[: self.clicks.drop_before(time)]
         self.views.drop_before(time)
         self.events.drop_before(time)
+        self.long_term = {}
         if self.erase_time <= time:
             self.erase_time = 0
         if self.merge_time <= time:
@@ -145,6 +147,7 @@ class Reader:
 
     def _clear_history(self) -> None:
         self.click_ids, self.clicks, self.views = [], Timeline(CLICKS_KEPT), Timeline(VIEWS_KEPT)
+        self.long_term = {}
 
     def to_bytes(self) -> bytes:
         """Empty for a reader of whom nothing is remembered."""
@@ -159,6 +162,7 @@ class Reader:
             erase_time=self.erase_time,
             account_id=self.account_id,
             merge_time=self.merge_time,
+            long_term=self.long_term,
         ).SerializeToString()
 
     @classmethod
@@ -172,4 +176,5 @@ class Reader:
             state.erase_time,
             state.account_id,
             state.merge_time,
+            dict(state.long_term),
         )

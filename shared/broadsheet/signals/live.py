@@ -6,6 +6,7 @@ from broadsheet.arrays import Doubles, Floats, Ints, among
 from broadsheet.catalog.table import Catalog
 from broadsheet.readers.profile import Profile
 from broadsheet.readers.reader import VIEW_SECONDS
+from broadsheet.signals import timing
 from broadsheet.signals.traffic import HALF_LIFE_NAMES, LAG, Traffic
 
 GROUPS = {
@@ -13,16 +14,35 @@ GROUPS = {
     "prominence": tuple(f"{what}_{name}" for what in ("views", "share") for name in HALF_LIFE_NAMES),
     "popularity": tuple(f"{what}_{name}" for what in ("clicks", "click_rate") for name in HALF_LIFE_NAMES),
     "familiarity": ("seen_count", "seen_lately", "seen_recency", "already_read"),
+    "timing": timing.NAMES,
 }
 """The signals in column order, under the names of the groups that explanations credit."""
 
-SIGNALS = tuple(name for names in GROUPS.values() for name in names)
+_AVERAGED = (
+    "log_age",
+    "views_10m",
+    "views_1h",
+    "views_2d",
+    "share_1h",
+    "share_2d",
+    "clicks_1h",
+    "click_rate_6h",
+    "seen_count",
+)
+SLATE_CONTEXT = ("slate_log_size", *(f"slate_{name}" for name in _AVERAGED))
+"""What the named candidates are like together, which tells the slate head what kind of page it orders.
+It is the same for all of them, so it is part of an explanation's base value. For the feed head it is 0."""
+
+SIGNALS = (*(name for names in GROUPS.values() for name in names), *SLATE_CONTEXT)
+"""New ones go at the end: an older bundle takes as many as it was trained on."""
 
 THINNEST_TRAFFIC = 0.05
 """Traffic below this share of the reference is not scaled up further: its counts are mostly noise."""
 
 _OLDEST_AGE = 30 * 86_400.0
 _USUAL_SLATE = 20.0
+_LARGEST_SLATE = 100
+_AVERAGED_COLUMNS = [SIGNALS.index(name) for name in _AVERAGED]
 
 
 def live_signals(
@@ -34,10 +54,10 @@ def live_signals(
     trained on. The signals therefore depend on proportions, not on the size of the audience.
     """
     signals = np.zeros((len(SIGNALS), len(rows)), np.float32)
-    keys = catalog.keys[rows]
+    keys, published = catalog.keys[rows], catalog.publish_times[rows]
 
     # Under the lag, an age would show whether somebody else saw the article within the last minute.
-    hours = np.minimum(np.maximum(now - catalog.publish_times[rows], LAG), _OLDEST_AGE) / 3_600
+    hours = np.minimum(np.maximum(now - published, LAG), _OLDEST_AGE) / 3_600
     signals[0] = np.log(hours)
     signals[1] = 1 / (1 + hours)
 
@@ -51,7 +71,16 @@ def live_signals(
 
     _add_own_views(signals[18:21], profile, keys, now)
     signals[21] = among(keys, profile.read_keys)
+    timing.add_timing(signals[22:], profile, np.minimum(published, now - LAG), now)
     return np.ascontiguousarray(signals.T)
+
+
+def add_slate_context(signals: Floats, slate: Floats) -> None:
+    """`slate` holds the signals of all the named candidates, eligible or not, so that it is the same on
+    every page."""
+    if len(slate):
+        signals[:, -len(SLATE_CONTEXT)] = np.log(min(len(slate), _LARGEST_SLATE))
+        signals[:, -len(_AVERAGED) :] = slate[:, _AVERAGED_COLUMNS].mean(0)
 
 
 def _add_own_views(signals: Floats, profile: Profile, keys: Ints, now: float) -> None:

@@ -70,6 +70,11 @@ class EncodeUserResponse(_message.Message):
     WATERMARK_FIELD_NUMBER: _builtins.int
     MUTED_KEYS_FIELD_NUMBER: _builtins.int
     INTEREST_VECTORS_FIELD_NUMBER: _builtins.int
+    QUERY_FIELD_NUMBER: _builtins.int
+    PROFILE_KEYS_FIELD_NUMBER: _builtins.int
+    LONG_TERM_FIELD_NUMBER: _builtins.int
+    CLICK_TIMES_FIELD_NUMBER: _builtins.int
+    CLICK_AGES_FIELD_NUMBER: _builtins.int
     vector: _builtins.bytes
     """The user vector: float32[dimensions]."""
     history_keys: _builtins.bytes
@@ -89,7 +94,17 @@ class EncodeUserResponse(_message.Message):
     muted_keys: _builtins.bytes
     """The topics that the reader has muted, ascending: int64[topics]."""
     interest_vectors: _builtins.bytes
-    """For the feed head, a vector for each interest that `vector` serves badly: float32[interests, dimensions]."""
+    """For the feed head, a vector for each interest that `query` serves badly: float32[interests, dimensions]."""
+    query: _builtins.bytes
+    """For the feed head, the retrieving bundle's user vector; empty if it has none for this reader."""
+    profile_keys: _builtins.bytes
+    """The topics that `vector` was made from, if the model takes any: int64[topics]."""
+    long_term: _builtins.bytes
+    """With `history_vectors`, the reader's long-term vector, if the model has one: float32[width]."""
+    click_times: _builtins.bytes
+    """When the reader made their latest clicks, ascending: float64[clicks]."""
+    click_ages: _builtins.bytes
+    """How old each article of the history was when it was clicked, in seconds: float64[clicks]."""
     @_builtins.property
     def watermark(self) -> _scoring_pb2.Watermark:
         """What the encoder has seen, so that the page reflects every write that it has acknowledged."""
@@ -108,10 +123,15 @@ class EncodeUserResponse(_message.Message):
         watermark: _scoring_pb2.Watermark | None = ...,
         muted_keys: _builtins.bytes = ...,
         interest_vectors: _builtins.bytes = ...,
+        query: _builtins.bytes = ...,
+        profile_keys: _builtins.bytes = ...,
+        long_term: _builtins.bytes = ...,
+        click_times: _builtins.bytes = ...,
+        click_ages: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["watermark", b"watermark"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["history_keys", b"history_keys", "history_vectors", b"history_vectors", "interest_vectors", b"interest_vectors", "muted_keys", b"muted_keys", "read_keys", b"read_keys", "topic_keys", b"topic_keys", "topic_weights", b"topic_weights", "vector", b"vector", "view_keys", b"view_keys", "view_times", b"view_times", "watermark", b"watermark"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["click_ages", b"click_ages", "click_times", b"click_times", "history_keys", b"history_keys", "history_vectors", b"history_vectors", "interest_vectors", b"interest_vectors", "long_term", b"long_term", "muted_keys", b"muted_keys", "profile_keys", b"profile_keys", "query", b"query", "read_keys", b"read_keys", "topic_keys", b"topic_keys", "topic_weights", b"topic_weights", "vector", b"vector", "view_keys", b"view_keys", "view_times", b"view_times", "watermark", b"watermark"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from broadsheet.v1 import scoring_pb2 as broadsheet_dot_v1_dot_scoring__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1f\x62roadsheet/v1/explanation.proto\x12\rbroadsheet.v1\x1a\x1b\x62roadsheet/v1/scoring.proto\"c\n\x0b\x45xplanation\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x12\n\nbase_value\x18\x02 \x01(\x01\x12\x32\n\rcontributions\x18\x03 \x03(\x0b\x32\x1b.broadsheet.v1.Contribution\"8\n\x0c\x43ontribution\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\x0b\n\x03key\x18\x02 \x01(\t\x12\r\n\x05value\x18\x03 \x01(\x01\"\xa0\x01\n\x12\x45xplainPageRequest\x12+\n\x06inputs\x18\x01 \x01(\x0b\x32\x1b.broadsheet.v1.ScoredInputs\x12\x17\n\x0fhistory_vectors\x18\x02 \x01(\x0c\x12\x17\n\x0f\x61rticle_vectors\x18\x03 \x01(\x0c\x12+\n\twatermark\x18\x04 \x01(\x0b\x32\x18.broadsheet.v1.Watermark\"G\n\x13\x45xplainPageResponse\x12\x30\n\x0c\x65xplanations\x18\x01 \x03(\x0b\x32\x1a.broadsheet.v1.Explanation2j\n\x12\x45xplanationService\x12T\n\x0b\x45xplainPage\x12!.broadsheet.v1.ExplainPageRequest\x1a\".broadsheet.v1.ExplainPageResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1f\x62roadsheet/v1/explanation.proto\x12\rbroadsheet.v1\x1a\x1b\x62roadsheet/v1/scoring.proto\"v\n\x0b\x45xplanation\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x12\n\nbase_value\x18\x02 \x01(\x01\x12\x32\n\rcontributions\x18\x03 \x03(\x0b\x32\x1b.broadsheet.v1.Contribution\x12\x11\n\testimated\x18\x04 \x01(\x08\"8\n\x0c\x43ontribution\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\x0b\n\x03key\x18\x02 \x01(\t\x12\r\n\x05value\x18\x03 \x01(\x01\"\xb3\x01\n\x12\x45xplainPageRequest\x12+\n\x06inputs\x18\x01 \x01(\x0b\x32\x1b.broadsheet.v1.ScoredInputs\x12\x17\n\x0fhistory_vectors\x18\x02 \x01(\x0c\x12\x17\n\x0f\x61rticle_vectors\x18\x03 \x01(\x0c\x12+\n\twatermark\x18\x04 \x01(\x0b\x32\x18.broadsheet.v1.Watermark\x12\x11\n\tlong_term\x18\x05 \x01(\x0c\"G\n\x13\x45xplainPageResponse\x12\x30\n\x0c\x65xplanations\x18\x01 \x03(\x0b\x32\x1a.broadsheet.v1.Explanation2j\n\x12\x45xplanationService\x12T\n\x0b\x45xplainPage\x12!.broadsheet.v1.ExplainPageRequest\x1a\".broadsheet.v1.ExplainPageResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,13 +33,13 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'broadsheet.v1.explanation_p
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_EXPLANATION']._serialized_start=79
-  _globals['_EXPLANATION']._serialized_end=178
-  _globals['_CONTRIBUTION']._serialized_start=180
-  _globals['_CONTRIBUTION']._serialized_end=236
-  _globals['_EXPLAINPAGEREQUEST']._serialized_start=239
-  _globals['_EXPLAINPAGEREQUEST']._serialized_end=399
-  _globals['_EXPLAINPAGERESPONSE']._serialized_start=401
-  _globals['_EXPLAINPAGERESPONSE']._serialized_end=472
-  _globals['_EXPLANATIONSERVICE']._serialized_start=474
-  _globals['_EXPLANATIONSERVICE']._serialized_end=580
+  _globals['_EXPLANATION']._serialized_end=197
+  _globals['_CONTRIBUTION']._serialized_start=199
+  _globals['_CONTRIBUTION']._serialized_end=255
+  _globals['_EXPLAINPAGEREQUEST']._serialized_start=258
+  _globals['_EXPLAINPAGEREQUEST']._serialized_end=437
+  _globals['_EXPLAINPAGERESPONSE']._serialized_start=439
+  _globals['_EXPLAINPAGERESPONSE']._serialized_end=510
+  _globals['_EXPLANATIONSERVICE']._serialized_start=512
+  _globals['_EXPLANATIONSERVICE']._serialized_end=618
 # @@protoc_insertion_point(module_scope)

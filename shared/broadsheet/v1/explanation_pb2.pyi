@@ -28,10 +28,13 @@ class Explanation(_message.Message):
     TEXT_FIELD_NUMBER: _builtins.int
     BASE_VALUE_FIELD_NUMBER: _builtins.int
     CONTRIBUTIONS_FIELD_NUMBER: _builtins.int
+    ESTIMATED_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """One sentence for the reader, as plain text."""
     base_value: _builtins.float
     """The article's score for a reader with no history, under typical live signals."""
+    estimated: _builtins.bool
+    """True if the values are estimated from a sample of coalitions. They sum to the score even so."""
     @_builtins.property
     def contributions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Contribution]:
         """Shapley values, largest first."""
@@ -42,10 +45,11 @@ class Explanation(_message.Message):
         text: _builtins.str = ...,
         base_value: _builtins.float = ...,
         contributions: _abc.Iterable[Global___Contribution] | None = ...,
+        estimated: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["base_value", b"base_value", "contributions", b"contributions", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["base_value", b"base_value", "contributions", b"contributions", "estimated", b"estimated", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -61,9 +65,11 @@ class Contribution(_message.Message):
     KEY_FIELD_NUMBER: _builtins.int
     VALUE_FIELD_NUMBER: _builtins.int
     kind: _builtins.str
-    """"click", "topic", "signal", or "other" for the remaining clicks together."""
+    """"click", "topic", "signal", "habit" for a long-term vector, or "other" for the remaining clicks together."""
     key: _builtins.str
-    """The clicked article's id, the topic, or one of "freshness", "prominence", "popularity", "familiarity"."""
+    """The clicked article's id, the topic, or one of "freshness", "prominence", "popularity", "familiarity",
+    "timing".
+    """
     value: _builtins.float
     """Its Shapley value, in units of the score. It may be negative."""
     def __init__(
@@ -91,10 +97,13 @@ class ExplainPageRequest(_message.Message):
     HISTORY_VECTORS_FIELD_NUMBER: _builtins.int
     ARTICLE_VECTORS_FIELD_NUMBER: _builtins.int
     WATERMARK_FIELD_NUMBER: _builtins.int
+    LONG_TERM_FIELD_NUMBER: _builtins.int
     history_vectors: _builtins.bytes
     """The vectors of the reader's clicks: float32[clicks, dimensions]."""
     article_vectors: _builtins.bytes
     """The vectors of the page's articles: float32[articles, dimensions]."""
+    long_term: _builtins.bytes
+    """The reader's long-term vector, if the model has one: float32[width]."""
     @_builtins.property
     def inputs(self) -> _scoring_pb2.ScoredInputs:
         """What was scored."""
@@ -110,10 +119,11 @@ class ExplainPageRequest(_message.Message):
         history_vectors: _builtins.bytes = ...,
         article_vectors: _builtins.bytes = ...,
         watermark: _scoring_pb2.Watermark | None = ...,
+        long_term: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["inputs", b"inputs", "watermark", b"watermark"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["article_vectors", b"article_vectors", "history_vectors", b"history_vectors", "inputs", b"inputs", "watermark", b"watermark"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["article_vectors", b"article_vectors", "history_vectors", b"history_vectors", "inputs", b"inputs", "long_term", b"long_term", "watermark", b"watermark"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

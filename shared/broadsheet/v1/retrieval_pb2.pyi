@@ -33,7 +33,7 @@ class RetrieveRequest(_message.Message):
     INTEREST_VECTORS_FIELD_NUMBER: _builtins.int
     FILTER_FIELD_NUMBER: _builtins.int
     vector: _builtins.bytes
-    """The feed head's user vector: float32[dimensions]."""
+    """The vector to search near, or empty for none: float32[dimensions]."""
     excluded_keys: _builtins.bytes
     """Articles to leave out, ascending: int64[articles]."""
     muted_keys: _builtins.bytes

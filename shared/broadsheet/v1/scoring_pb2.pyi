@@ -56,7 +56,7 @@ class Watermark(_message.Message):
     COUNTS_FIELD_NUMBER: _builtins.int
     CHOICES_FIELD_NUMBER: _builtins.int
     bundle_id: _builtins.str
-    """The bundle that the sender serves. A receiver with another one refuses the call."""
+    """The bundle or two that the sender serves. A receiver with others refuses the call."""
     catalog: _builtins.int
     """The next offset of broadsheet.catalog."""
     counts: _builtins.int
@@ -94,6 +94,7 @@ class ScoredInputs(_message.Message):
     COUNTS_FIELD_NUMBER: _builtins.int
     MEAN_COUNTS_FIELD_NUMBER: _builtins.int
     PLACEMENTS_FIELD_NUMBER: _builtins.int
+    PROFILE_KEYS_FIELD_NUMBER: _builtins.int
     head: Global___Head.ValueType
     """The head that scored."""
     history_keys: _builtins.bytes
@@ -112,6 +113,8 @@ class ScoredInputs(_message.Message):
     """The mean counts of the articles that had any: float32[3, half-lives]."""
     placements: _builtins.bytes
     """Each article's placements, a bit for each in the order in which RankedItem lists them: int64[articles]."""
+    profile_keys: _builtins.bytes
+    """The topics that the user vector was made from, if the model takes any: int64[topics]."""
     def __init__(
         self,
         *,
@@ -124,10 +127,11 @@ class ScoredInputs(_message.Message):
         counts: _builtins.bytes = ...,
         mean_counts: _builtins.bytes = ...,
         placements: _builtins.bytes = ...,
+        profile_keys: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["article_keys", b"article_keys", "counts", b"counts", "followed_keys", b"followed_keys", "head", b"head", "history_keys", b"history_keys", "mean_counts", b"mean_counts", "placements", b"placements", "signals", b"signals", "topic_weights", b"topic_weights"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["article_keys", b"article_keys", "counts", b"counts", "followed_keys", b"followed_keys", "head", b"head", "history_keys", b"history_keys", "mean_counts", b"mean_counts", "placements", b"placements", "profile_keys", b"profile_keys", "signals", b"signals", "topic_weights", b"topic_weights"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -228,7 +228,7 @@ class ServedPage(_message.Message):
     user_id: _builtins.str
     """The reader."""
     bundle_id: _builtins.str
-    """The bundle that ranked it."""
+    """The bundle that ranked it, and after a "+" the one that retrieved, if that is another."""
     first_position: _builtins.int
     """How many articles the earlier pages of this feed held."""
     @_builtins.property
@@ -283,6 +283,26 @@ class ReaderState(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class LongTermEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.bytes
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.bytes = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     CLICK_IDS_FIELD_NUMBER: _builtins.int
     CLICK_KEYS_FIELD_NUMBER: _builtins.int
     CLICK_TIMES_FIELD_NUMBER: _builtins.int
@@ -293,6 +313,7 @@ class ReaderState(_message.Message):
     ERASE_TIME_FIELD_NUMBER: _builtins.int
     ACCOUNT_ID_FIELD_NUMBER: _builtins.int
     MERGE_TIME_FIELD_NUMBER: _builtins.int
+    LONG_TERM_FIELD_NUMBER: _builtins.int
     click_keys: _builtins.bytes
     """Their keys: int64[clicks]."""
     click_times: _builtins.bytes
@@ -315,6 +336,10 @@ class ReaderState(_message.Message):
     def click_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The articles read."""
 
+    @_builtins.property
+    def long_term(self) -> _containers.ScalarMap[_builtins.str, _builtins.bytes]:
+        """By bundle id, the vector that LSTUR learned for this reader: float16[width]."""
+
     def __init__(
         self,
         *,
@@ -328,10 +353,11 @@ class ReaderState(_message.Message):
         erase_time: _builtins.float = ...,
         account_id: _builtins.str = ...,
         merge_time: _builtins.float = ...,
+        long_term: _abc.Mapping[_builtins.str, _builtins.bytes] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["account_id", b"account_id", "click_ids", b"click_ids", "click_keys", b"click_keys", "click_times", b"click_times", "erase_time", b"erase_time", "event_keys", b"event_keys", "event_times", b"event_times", "merge_time", b"merge_time", "view_keys", b"view_keys", "view_times", b"view_times"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["account_id", b"account_id", "click_ids", b"click_ids", "click_keys", b"click_keys", "click_times", b"click_times", "erase_time", b"erase_time", "event_keys", b"event_keys", "event_times", b"event_times", "long_term", b"long_term", "merge_time", b"merge_time", "view_keys", b"view_keys", "view_times", b"view_times"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -18,6 +18,11 @@ from broadsheet.cli.commands.options import (
 
 class Model(StrEnum):
     glass = "glass"
+    nrms = "nrms"
+    lstur = "lstur"
+    naml = "naml"
+    tanr = "tanr"
+    ensus = "ensus"
 
 
 class Protocol(StrEnum):
@@ -29,15 +34,19 @@ def train(
     data: Annotated[Path | None, Argument(help=f"{DATA_HELP} Without it, the starter bundle.")] = None,
     model: Model = Model.glass,
     text_model: Annotated[str | None, Option(help="A sentence-transformers name or folder.")] = None,
+    word_vectors: Annotated[
+        Path | None,
+        Option(exists=True, dir_okay=False, help="A GloVe file for nrms, lstur, naml or tanr to start from."),
+    ] = None,
     epochs: Annotated[int, Option(min=1, help="The most epochs; training stops when it stops gaining.")] = 16,
     seed: Annotated[int, Option(min=0, max=2**32)] = 0,
     device: DeviceOption = DeviceChoice.auto,
 ) -> None:
-    """Train a model on a click log and write it as a bundle."""
+    """Train a model on a click log and write it as a bundle. An interrupted run goes on when repeated."""
     check_unused(out, "a bundle")
     from broadsheet.cli.train import run
 
-    run(data, out, text_model, epochs, seed, device)
+    run(data, out, model.value, text_model, word_vectors, epochs, seed, device)
 
 
 def evaluate(

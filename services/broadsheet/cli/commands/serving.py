@@ -27,6 +27,9 @@ class Service(StrEnum):
 def serve(
     service: Annotated[Service | None, Argument(help="Run this service alone. By default, all four.")] = None,
     bundle: Annotated[Path | None, Option(help="A folder that `train` wrote. Required.")] = None,
+    retrieval_bundle: Annotated[
+        Path | None, Option(help="Retrieve with this one, and rank with --bundle.")
+    ] = None,
     state: Annotated[
         Path | None, Option(help="The folder for durable state. [default: broadsheet-state]")
     ] = None,
@@ -55,6 +58,7 @@ def serve(
     settings = load_settings(
         config,
         bundle=bundle,
+        retrieval_bundle=retrieval_bundle,
         state=state,
         host=host,
         port=port,

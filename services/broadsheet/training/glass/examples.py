@@ -1,8 +1,9 @@
 """Training examples, made by replaying a log through the serving signal code."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import polars as pl
 
 from broadsheet.arrays import Doubles, Floats, Ints, Mask, distinct, key_of
 from broadsheet.bundle.manifest import FEED, HEADS, SLATE
@@ -12,14 +13,16 @@ from broadsheet.progress import track
 from broadsheet.readers.profile import HISTORY_LENGTH, build_profile
 from broadsheet.readers.reader import Reader, Timeline
 from broadsheet.replay import LoggedImpression, Replay
-from broadsheet.signals.live import live_signals
+from broadsheet.signals.live import add_slate_context, live_signals
 from broadsheet.signals.traffic import HALF_LIVES, VIEWS, steady_traffic
 
 MOST_SHOWN = 100
 SAMPLED_LIVE = 40
 SAMPLED_DORMANT = 10
 MAX_EXAMPLES = 50_000
-"""Per replay. A longer log is replayed whole, but only a sample of its impressions become examples."""
+"""Per replay. Of a longer log, only a sample of the replayed impressions become examples."""
+
+MAX_REPLAYED = 300_000
 
 _NEWCOMER_SHARE = 0.15  # research logs keep regular readers only, but a front page meets many new ones
 _UPCOMING = 3_600.0  # a log dates an article by its first view, but it could have been recommended earlier
@@ -37,6 +40,18 @@ class Examples:
     corrections: Floats  # the log of how many articles each candidate stands for
     topic_weights: Floats  # [candidates, 2]
     signals: Floats  # [candidates, signals]
+
+
+def within_reach(log: ClickLog) -> ClickLog:
+    """Of a long log, a sample of the readers. Signals are relative to the traffic, so they stay right."""
+    split = log.splits[0]
+    if (share := MAX_REPLAYED / len(split.impressions)) >= 1:
+        return log
+    sampled = pl.col("user").hash(0) % 1_000_000 < 1_000_000 * share
+    thinned = replace(
+        split, impressions=split.impressions.filter(sampled), histories=split.histories.filter(sampled)
+    )
+    return replace(log, splits=[thinned])
 
 
 def reference_traffic(log: ClickLog) -> Doubles:
@@ -70,6 +85,8 @@ def replay_examples(
             clicked = (rows[:, None] == impression.clicked).any(1)
             if clicked.any() and not clicked.all():
                 signals = live_signals(catalog, replay.traffic, reference, profile, rows, impression.time)
+                if head == SLATE:
+                    add_slate_context(signals, signals)
                 weights = profile.weights_for(catalog.topics[rows])
                 made[head].append(
                     (

@@ -75,11 +75,13 @@ class UserTower(nn.Module):
 class Score(nn.Module):
     signal_mean: Tensor
     signal_spread: Tensor
+    signal_range: Tensor  # the least and the greatest in training, beyond which the network knows nothing
 
     def __init__(self, config: GlassConfig) -> None:
         super().__init__()
         self.register_buffer("signal_mean", torch.zeros(len(SIGNALS)))
         self.register_buffer("signal_spread", torch.ones(len(SIGNALS)))
+        self.register_buffer("signal_range", torch.tensor([[-1e6], [1e6]]).repeat(1, len(SIGNALS)))
         self.log_topic_scales = nn.Parameter(torch.full((2,), -0.5))
         self.linear = nn.Linear(len(SIGNALS), 1, bias=False)
         self.mlp = nn.Sequential(
@@ -102,7 +104,9 @@ class Score(nn.Module):
     ) -> tuple[Tensor, Tensor, Tensor]:
         # The scales are positive, so reading or following a topic can only raise its articles.
         topic_terms = topic_weights.sqrt() * self.log_topic_scales.exp()
-        standard = (signals - self.signal_mean) / self.signal_spread
+        standard = (
+            signals.clamp(self.signal_range[0], self.signal_range[1]) - self.signal_mean
+        ) / self.signal_spread
         live_term = (self.linear(standard) + self.mlp(standard)).squeeze(1)
         return affinity + topic_terms.sum(1) + live_term, topic_terms, live_term
 

@@ -9,8 +9,8 @@ from broadsheet.bundle.manifest import HEADS, TEXT_GRAPH, TOKENIZER, Manifest
 from broadsheet.bundle.text import TextEncoder
 from broadsheet.signals.live import SIGNALS
 from broadsheet.signals.traffic import steady_traffic
-from broadsheet.training.export import write_bundle
-from broadsheet.training.glass import GlassConfig, GlassHead
+from broadsheet.training.glass.export import write_bundle
+from broadsheet.training.glass.model import GlassConfig, GlassHead
 from broadsheet.training.text_model import MULTILINGUAL, exported_text_model, public_name
 
 # For each signal, its weight and the value that explanations compare with. Views get no weight: being
