@@ -3,8 +3,8 @@ from datetime import datetime
 import pytest
 
 from broadsheet.client import Article
+from broadsheet.datasets.markup import plain_text
 from broadsheet.errors import BroadsheetError
-from broadsheet.ingest.markup import plain_text
 from tests.ingest.samples import item, rss
 
 ATOM = """<feed xmlns="http://www.w3.org/2005/Atom" xml:lang="da"><link href="https://example.dk/"/>

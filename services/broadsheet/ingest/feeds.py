@@ -13,11 +13,11 @@ import feedparser
 from defusedxml import DefusedXmlException, ElementTree
 
 from broadsheet import limits
+from broadsheet.datasets.markup import plain_text
 from broadsheet.datasets.rows import bad_row
 from broadsheet.datasets.times import parse_time
 from broadsheet.errors import BroadsheetError
 from broadsheet.ingest.drafts import Draft
-from broadsheet.ingest.markup import plain_text
 from broadsheet.ingest.options import Options
 from broadsheet.ingest.sections import choose_topics
 from broadsheet.v1.catalog_pb2 import Article

@@ -3,12 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, timedelta, tzinfo
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from broadsheet.datasets.headers import plain_name
-from broadsheet.datasets.times import DateOrder
+from broadsheet.datasets.fields import FIELDS
+from broadsheet.datasets.headers import field_named
+from broadsheet.datasets.times import DateOrder, zone_named
 from broadsheet.errors import InvalidArgumentError
-from broadsheet.ingest.fields import FIELDS
 
 
 @dataclass(frozen=True)
@@ -28,21 +27,19 @@ class Options:
 
 def named_columns(pairs: Sequence[str]) -> dict[str, str]:
     """From FIELD=NAME, where the field may go by any of its names."""
-    fields = {plain_name(known): name for name, wanted in FIELDS.items() for known in wanted.names.split()}
     columns: dict[str, str] = {}
     for pair in pairs:
         name, _, header = pair.partition("=")
-        if plain_name(name) not in fields or not header.strip():
+        if not (known := field_named(name, FIELDS)) or not header.strip():
             problem = f"expected FIELD=NAME with one of the fields {', '.join(FIELDS)}, found {pair!r}"
             raise InvalidArgumentError("--column", problem)
-        if columns.setdefault(fields[plain_name(name)], header) != header:
+        if columns.setdefault(known, header) != header:
             raise InvalidArgumentError("--column", f"{name} is given twice")
     return columns
 
 
 def time_zone(name: str) -> tzinfo:
     try:
-        return ZoneInfo(name)
-    except (ZoneInfoNotFoundError, ValueError, OSError) as error:
-        problem = f"expected a name such as UTC or Europe/Oslo, found {name!r}"
-        raise InvalidArgumentError("--time-zone", problem) from error
+        return zone_named(name)
+    except ValueError as error:
+        raise InvalidArgumentError("--time-zone", str(error)) from error

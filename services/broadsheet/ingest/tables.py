@@ -1,24 +1,20 @@
 """Articles from a table's rows."""
 
 from collections.abc import Iterator
-from datetime import datetime
-from functools import partial
 from pathlib import Path
-from typing import Any
 
 from broadsheet.datasets import cells, mind
+from broadsheet.datasets.articles import article_columns, check_identified
 from broadsheet.datasets.csv_table import has_header
+from broadsheet.datasets.fields import FIELDS
 from broadsheet.datasets.formats import is_delimited, read_table
 from broadsheet.datasets.headers import Vocabulary, listing
+from broadsheet.datasets.markup import plain_text
 from broadsheet.datasets.rows import bad_row, check_row_count
 from broadsheet.datasets.table import Table
-from broadsheet.datasets.times import evident_order, parse_time
-from broadsheet.errors import BroadsheetError
+from broadsheet.datasets.times import Clock
 from broadsheet.ingest.drafts import Draft
-from broadsheet.ingest.fields import FIELDS
-from broadsheet.ingest.markup import plain_text
 from broadsheet.ingest.options import Options
-from broadsheet.progress import console
 from broadsheet.v1.catalog_pb2 import Article
 
 MOST_ROWS = 500_000  # all are held until the last is checked, at about 3 kB each
@@ -34,10 +30,8 @@ def read_drafts(path: Path, options: Options) -> Iterator[Draft]:
     if by_position and mind.is_news(path, has_header=has_header(path, vocabulary)):
         return _mind_drafts(path)
     table = read_table(path, vocabulary, MOST_ROWS)
-    if not table.cells.keys() & {"id", "url"}:
-        raise BroadsheetError(f"{path} has no column for an id or a URL; name one with --column id=NAME")
-    if table.unread:
-        console.print(f"Columns of {path} that are not read: {listing(table.unread)}")
+    check_identified(table, vocabulary.advice)
+    table.mention_unread()
     return _table_drafts(table, options)
 
 
@@ -52,36 +46,13 @@ def _mind_drafts(path: Path) -> Iterator[Draft]:
 
 
 def _table_drafts(table: Table, options: Options) -> Iterator[Draft]:
-    parsers = {
-        **dict.fromkeys(("id", "story_id"), cells.identifier),
-        **dict.fromkeys(("url", "language"), cells.optional),
-        **dict.fromkeys(("category", "subcategory"), lambda text: plain_text(cells.first_name(text))),
-        **dict.fromkeys(("summary", "source"), lambda text: plain_text(cells.optional(text))),
-        **dict.fromkeys(("entities", "regions"), _plain_names),
-        "title": plain_text,
-    }
-    columns: dict[str, list[Any]] = {
-        name: table.values(name, parse) for name, parse in parsers.items() if name in table.cells
-    }
-    published, embargoes = _times(table, "publish_time", options), _times(table, "embargo", options)
-    columns["publish_time"] = [
-        max(filter(None, times), default=None) for times in zip(published, embargoes, strict=True)
-    ]
-    columns["expire_time"] = _times(table, "expire_time", options)
+    clock = Clock(options.zone, options.date_order)
+    columns = article_columns(table, clock)
+    columns["expire_time"] = clock.times(table, "expire_time")
     columns["entitlement"] = list(_entitlements(table))
     for row, values in enumerate(zip(*columns.values(), strict=True)):
         fields = dict(zip(columns, values, strict=True))
         yield Draft(table.place(row), Article(**fields), free=fields["entitlement"] == "")
-
-
-def _plain_names(text: str) -> list[str]:
-    names = cells.names(text.replace("&amp;", "&"))  # its semicolon is no separator
-    return [plain for name in names if (plain := plain_text(name))]
-
-
-def _times(table: Table, field: str, options: Options) -> list[datetime | None]:
-    order = options.date_order or evident_order(table.texts(field))
-    return table.values(field, partial(parse_time, zone=options.zone, order=order))
 
 
 def _entitlements(table: Table) -> Iterator[str | None]:

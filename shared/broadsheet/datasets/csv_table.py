@@ -29,7 +29,8 @@ def read_csv(path: Path, vocabulary: Vocabulary, most_rows: int) -> Table:
     if not vocabulary.recognised(header.names):
         raise BroadsheetError(
             f"{path} has no header with known names in its first {_HEADER_WITHIN} lines; add one with "
-            f"names such as {', '.join(list(vocabulary.fields)[:3])}, or name yours with --column FIELD=NAME"
+            f"names such as {', '.join(list(vocabulary.fields)[:3])}, "
+            f"or name yours with {vocabulary.advice.to_name('FIELD')}"
         )
     found = vocabulary.match(path, header.names)
     try:

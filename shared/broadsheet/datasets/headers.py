@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
+from broadsheet.datasets.advice import FLAGS, Advice
 from broadsheet.errors import BroadsheetError
 
 
@@ -38,6 +39,7 @@ class Vocabulary:
     fields: Mapping[str, Field]
     chosen: Mapping[str, str] = field(default_factory=dict)
     ignored: Sequence[str] = ()
+    advice: Advice = FLAGS
 
     def recognised(self, header: Sequence[str]) -> int:
         names = {plain_name(column) for column in header}
@@ -52,7 +54,7 @@ class Vocabulary:
                 if wanted.required or name in self.chosen:
                     raise BroadsheetError(
                         f"{path} has no column {self.chosen.get(name, name)!r}, only {listing(header)}; "
-                        f"name one with --column {name}=NAME"
+                        f"name one with {self.advice.to_name(name)}"
                     )
                 continue
             best, *others = (header[place] for place in places)
@@ -61,7 +63,7 @@ class Vocabulary:
             if others and wanted.vital:
                 raise BroadsheetError(
                     f"{path}: {listing([best, *others])} could each be the {name}; "
-                    "leave out all but one with --ignore-column NAME"
+                    f"leave out all but one with {self.advice.to_ignore()}"
                 )
             found[name] = places[0]
         for column in self.unread(header, found):
@@ -85,8 +87,14 @@ class Vocabulary:
             if wanted.hint and re.search(wanted.hint, plain_name(column)):
                 raise BroadsheetError(
                     f"{path}: the column {column!r} may hold the {name}; "
-                    f"say --column {f'{name}={column}'!r} if it does, or --ignore-column {column!r}"
+                    f"say {self.advice.to_name(name, column)} if it does, or {self.advice.to_ignore(column)}"
                 )
+
+
+def field_named(name: str, fields: Mapping[str, Field]) -> str | None:
+    """The field that goes by this name, which may be any of its headers."""
+    known = {plain_name(header): key for key, wanted in fields.items() for header in wanted.names.split()}
+    return name if name in fields else known.get(plain_name(name))
 
 
 def listing(names: Sequence[str]) -> str:

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from broadsheet.datasets.headers import listing
 from broadsheet.datasets.rows import bad_row
+from broadsheet.progress import console
 
 Value = TypeVar("Value")
 
@@ -23,6 +25,10 @@ class Table:
 
     def place(self, row: int) -> str:
         return f"{self.unit} {self.numbers[row]}"
+
+    def mention_unread(self) -> None:
+        if self.unread:
+            console.print(f"Columns of {self.path} that are not read: {listing(self.unread)}")
 
     def texts(self, field: str) -> Sequence[str]:
         return self.cells[field] if field in self.cells else [""] * len(self.numbers)
