@@ -5,16 +5,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 
 from broadsheet.arrays import NO_KEYS, Doubles, Ints, Mask, distinct, keys_of
 from broadsheet.catalog.table import Catalog
+from broadsheet.datasets.log import LIVE_WINDOW as LIVE_WINDOW
 from broadsheet.datasets.log import ClickLog, Split
 from broadsheet.readers.reader import CLICKS_KEPT, Reader
 from broadsheet.signals.traffic import LAG, Traffic
-
-LIVE_WINDOW = 172_800.0
-"""An article is live while it has been shown to anyone within this many seconds."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +21,7 @@ class LoggedImpression:
     time: float
     shown: Ints  # catalogue rows
     clicked: Ints
+    seen: bool = True  # false if `shown` is a sample, which is nobody's view
 
 
 class Replay:
@@ -42,6 +40,11 @@ class Replay:
         self._counted = counted
         self._rows = catalog.rows_of(keys_of(log.articles.filter("logged")["id"]))
         self._waiting: deque[LoggedImpression] = deque()
+        # Without impressions, publishing is what makes an article live before its first click.
+        rows = self._rows if any(split.sampled for split in log.splits) else NO_KEYS
+        self._unpublished = sorted(zip(catalog.publish_times[rows].tolist(), rows.tolist(), strict=True))[
+            ::-1
+        ]
 
     def live(self, now: float) -> Mask:
         return self.last_shown > now - LIVE_WINDOW
@@ -49,17 +52,23 @@ class Replay:
     def run(self, split: Split, until: float = np.inf) -> Iterator[LoggedImpression]:
         """Replays the split's impressions before `until`. Run the splits in time order."""
         histories = {user: i for i, user in enumerate(split.histories["user"])}
-        ordered = split.impressions.with_row_index().filter(pl.col("time") < until)
-        ordered = ordered.sort("time", maintain_order=True).select(
-            "index", "user", "time", "shown", "clicked"
-        )
-        for index, user, time, shown, clicked in ordered.iter_rows():
+        for index, user, time, shown, clicked in split.timeline().iter_rows():
+            if time >= until:
+                break
             while self._waiting and self._waiting[0].time <= time - LAG:
                 self._apply(self._waiting.popleft())
+            while self._unpublished and self._unpublished[-1][0] <= time - LAG:
+                published, row = self._unpublished.pop()
+                self.last_shown[row] = max(self.last_shown[row], published)
             if (history := histories.pop(user, None)) is not None:
                 self._import_history(user, split.histories.row(history, named=True), time - LAG)
             clicked_rows = distinct(self._rows[clicked]) if clicked else NO_KEYS
-            impression = LoggedImpression(index, user, time, self._rows[shown], clicked_rows)
+            if index is None:
+                self._waiting.append(LoggedImpression(-1, user, time, NO_KEYS, clicked_rows, seen=False))
+                continue
+            impression = LoggedImpression(
+                index, user, time, self._rows[shown], clicked_rows, not split.sampled
+            )
             yield impression
             self._waiting.append(impression)
 
@@ -72,8 +81,8 @@ class Replay:
 
     def _apply(self, impression: LoggedImpression) -> None:
         reader, catalog, time = self.readers[impression.user], self._catalog, impression.time
-        self.last_shown[impression.shown] = time
-        viewed = reader.view(catalog.keys[impression.shown], time)
+        self.last_shown[impression.shown if impression.seen else impression.clicked] = time
+        viewed = reader.view(catalog.keys[impression.shown], time) if impression.seen else NO_KEYS
         clicked = [
             row
             for row in impression.clicked

@@ -7,10 +7,13 @@ from pathlib import Path
 
 import polars as pl
 
+from broadsheet.datasets.lines import line_batches
 from broadsheet.datasets.rows import bad_row, reading, refuse_rows
 from broadsheet.errors import BroadsheetError
 
 _PREAMBLE = 10  # lines within which a title or a header is looked for
+_CSV_BATCH = 20_000  # rows
+_FILLED = pl.col("fields").list.eval(pl.element().str.strip_chars() != "").list.sum()
 
 csv.field_size_limit(2**31 - 1)  # an article's body can pass the default of 131,072 characters
 
@@ -43,24 +46,36 @@ def csv_rows(
 
 
 def read_fields(path: Path, names: Sequence[str], required: int) -> pl.DataFrame:
+    return pl.concat(field_batches(path, names, required))
+
+
+def field_batches(path: Path, names: Sequence[str], required: int) -> Iterator[pl.DataFrame]:
     """Columns "line" and `names`, as stripped text. Skips empty lines, a title and a header."""
     start = "".join(first_lines(path))
+    tabs, batches, rows = "\t" in start, 0, 0
     with reading(path):
-        table = _split_at_tabs(path) if "\t" in start else _parse_csv(path, start, len(names))
+        for table in _split_at_tabs(path) if tabs else _parse_csv(path, start, len(names)):
+            if len(table := table.filter(_FILLED > 0)):
+                table = table if batches else _after_preamble(table)
+                batches, rows = batches + 1, rows + len(table)
+                yield _named(table, path, names, required, tabs)
+    if not rows:
+        raise BroadsheetError(f"{path} has a header but no rows" if batches else f"{path} has no rows")
 
-    fields = pl.col("fields")
-    filled = fields.list.eval(pl.element().str.strip_chars() != "").list.sum()
-    is_header = fields.list.first().str.contains(r'(?i)^\s*"?(news|article|impression)?[ _]?id"?\s*$')
-    table = table.filter(filled > 0)
-    if table.is_empty():
-        raise BroadsheetError(f"{path} has no rows")
+
+def _after_preamble(table: pl.DataFrame) -> pl.DataFrame:
+    is_header = (
+        pl.col("fields").list.first().str.contains(r'(?i)^\s*"?(news|article|impression)?[ _]?id"?\s*$')
+    )
     preamble = table.head(_PREAMBLE)
-    header, first_row = preamble.filter(is_header)["line"], preamble.filter(filled > 1)["line"]
+    header, first_row = preamble.filter(is_header)["line"], preamble.filter(_FILLED > 1)["line"]
     if len(header) or len(first_row):
-        table = table.filter(pl.col("line") > (header[0] if len(header) else first_row[0] - 1))
-    if table.is_empty():
-        raise BroadsheetError(f"{path} has a header but no rows")
+        return table.filter(pl.col("line") > (header[0] if len(header) else first_row[0] - 1))
+    return table
 
+
+def _named(table: pl.DataFrame, path: Path, names: Sequence[str], required: int, tabs: bool) -> pl.DataFrame:
+    fields = pl.col("fields")
     misshapen = (fields.list.len() < required) | (
         fields.list.slice(len(names)).list.join("").str.strip_chars() != ""
     )
@@ -70,26 +85,26 @@ def read_fields(path: Path, names: Sequence[str], required: int) -> pl.DataFrame
     refuse_rows(table, path, unclosed, "a quoted field holds a line break; remove it", fields.list.last())
     columns = (fields.list.get(i, null_on_oob=True).fill_null("").alias(name) for i, name in enumerate(names))
     table = table.select("line", *columns)
-    if "\t" in start:
+    if tabs:
         all_quoted = table[names[0]].str.starts_with('"').all()
         table = table.with_columns(_unquote(pl.col(name), all_quoted) for name in names)
     return table.with_columns(pl.col(names).str.strip_chars())
 
 
-def _split_at_tabs(path: Path) -> pl.DataFrame:
+def _split_at_tabs(path: Path) -> Iterator[pl.DataFrame]:
     """Takes no notice of quotes, because the published files hold bare ones."""
-    lines = pl.read_lines(path, name="text", row_index_name="line", row_index_offset=1, glob=False)
-    return lines.select("line", fields=pl.col("text").str.strip_prefix("\ufeff").str.split("\t"))
+    return (lines.select("line", fields=pl.col("text").str.split("\t")) for lines in line_batches(path))
 
 
-def _parse_csv(path: Path, start: str, width: int) -> pl.DataFrame:
+def _parse_csv(path: Path, start: str, width: int) -> Iterator[pl.DataFrame]:
     """The separator is the one that gives the first lines the expected number of fields."""
     separator = max(
         ",;",
         key=lambda mark: [len(row) for row in csv.reader(start.splitlines(), delimiter=mark)].count(width),
     )
-    rows = list(csv_rows(path, separator))
-    return pl.DataFrame(rows, schema={"line": pl.UInt32, "fields": pl.List(pl.String)}, orient="row")
+    rows = csv_rows(path, separator)
+    while batch := list(islice(rows, _CSV_BATCH)):
+        yield pl.DataFrame(batch, schema={"line": pl.UInt32, "fields": pl.List(pl.String)}, orient="row")
 
 
 def _unquote(field: pl.Expr, all_quoted: bool) -> pl.Expr:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
-from broadsheet.datasets.log import ClickLog, Split, assemble
+from broadsheet.datasets.log import RawLog, Split
 from broadsheet.datasets.rows import reading, refuse_rows, unix_seconds
 from broadsheet.errors import BroadsheetError
 
@@ -20,9 +20,9 @@ _TEXT, _TIME = pl.String(), pl.Datetime("us")
 _TEXTS = pl.List(_TEXT)
 
 
-def read(folders: Sequence[Path]) -> ClickLog:
+def read(folders: Sequence[Path]) -> RawLog:
     articles = _read_articles(folders[0].parent / "articles.parquet")
-    return assemble(articles, [_read_split(folder) for folder in folders], language="da")
+    return RawLog(articles, [_read_split(folder) for folder in folders], language="da")
 
 
 def _read_articles(path: Path) -> pl.DataFrame:

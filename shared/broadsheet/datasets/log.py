@@ -1,18 +1,19 @@
 """A click log in one form, whatever its format on disk."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, field
 
 import polars as pl
 
-from broadsheet.catalog.labels import UNTITLED
-from broadsheet.errors import BroadsheetError
 from broadsheet.v1.catalog_pb2 import Article
 
 ARTICLE_TEXT = ("id", "title", "summary", "category", "subcategory", "url")
 
-_UNDATED_AGE = 7 * 86_400.0  # an article or click that the log never dates is this much older than the log
+LIVE_WINDOW = 172_800.0
+"""Seconds for which an article is live after it is shown or, without impressions, published or clicked."""
+
+_HISTORIES = pl.Schema({"user": pl.String, "articles": pl.List(pl.String), "times": pl.List(pl.Float64)})
+_CLICKS = pl.Schema({"user": pl.String, "time": pl.Float64, "article": pl.String})
 
 
 @dataclass(frozen=True)
@@ -21,15 +22,53 @@ class Split:
 
     impressions, in file order: id, user, time, shown (list), clicked (list; null without labels).
     histories, one row per user: user, articles (list, oldest first), times (list; null if not recorded).
+    loose_clicks: user, time, article. They belong to no impression, so they count but are never scored.
+    sampled: the log has only clicks. Each is an impression whose other articles were drawn, not seen.
     """
 
     name: str
     impressions: pl.DataFrame
-    histories: pl.DataFrame
+    histories: pl.DataFrame = field(default_factory=_HISTORIES.to_frame)
+    loose_clicks: pl.DataFrame = field(default_factory=_CLICKS.to_frame)
+    sampled: bool = False
+
+    @classmethod
+    def of_clicks(cls, name: str, clicks: pl.DataFrame) -> "Split":
+        """From user, time and article. Negatives are drawn only once the articles are dated."""
+        alone, number = pl.concat_list("article"), pl.int_range(1, pl.len() + 1).cast(pl.String)
+        impressions = clicks.select(id=number, user="user", time="time", shown=alone, clicked=alone)
+        return cls(name, impressions, sampled=True)
 
     @property
     def labelled(self) -> bool:
         return self.impressions["clicked"].null_count() == 0
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """The times of the first and the last impression."""
+        times = self.impressions["time"].to_numpy()
+        return float(times.min()), float(times.max())
+
+    def clicks(self) -> pl.DataFrame:
+        """user, time and article, for the clicks in impressions and the loose ones."""
+        labels = self.impressions.select("user", "time", article="clicked").explode("article")
+        return pl.concat([labels.drop_nulls(), self.loose_clicks])
+
+    def timeline(self) -> pl.DataFrame:
+        """index, user, time, shown and clicked, in time order. A loose click has no index or shown."""
+        impressions = self.impressions.with_row_index().select("index", "user", "time", "shown", "clicked")
+        loose = self.loose_clicks.select("user", "time", clicked=pl.concat_list("article"))
+        ordered = pl.concat([impressions, loose], how="diagonal") if len(loose) else impressions
+        return ordered if ordered["time"].is_sorted() else ordered.sort("time", maintain_order=True)
+
+
+@dataclass(frozen=True)
+class RawLog:
+    """As a reader finds it. articles: the `ARTICLE_TEXT` columns, entities and publish_time, with nulls."""
+
+    articles: pl.DataFrame
+    splits: Sequence[Split]
+    language: str
 
 
 @dataclass(frozen=True)
@@ -48,59 +87,3 @@ class ClickLog:
             article = Article(**row)
             article.publish_time.FromMicroseconds(round((time + shift) * 1e6))
             yield article
-
-
-def assemble(articles: pl.DataFrame, splits: Sequence[Split], language: str) -> ClickLog:
-    """Dates the articles, adds untitled ones for ids that the table lacks, and turns ids into rows.
-
-    An article is as old as its first appearance, or as its publish time where that is earlier.
-    """
-    for earlier, later in pairwise(splits):
-        overlap = earlier.impressions["time"].to_numpy().max() - later.impressions["time"].to_numpy().min()
-        if overlap > 0:
-            raise BroadsheetError(
-                f"split {later.name} starts {overlap:,.0f} seconds before {earlier.name} ends; "
-                "split the log by time, or scores would use clicks from their future"
-            )
-    undated = min(split.impressions.select(pl.min("time")).item() for split in splits) - _UNDATED_AGE
-    appearances = pl.concat([table for split in splits for table in _appearances(split)])
-    first_seen = appearances.drop_nulls("id").group_by("id").agg(first=pl.min("time"), logged=True)
-    table = (
-        articles.unique("id", keep="last")
-        .join(first_seen.collect(engine="streaming"), on="id", how="full", coalesce=True)
-        .select(
-            pl.col(ARTICLE_TEXT).fill_null(""),
-            pl.col("entities").fill_null([]),
-            pl.col("logged").fill_null(False),
-            publish_time=pl.min_horizontal("publish_time", "first").fill_null(undated),
-        )
-        .with_columns(pl.col("title").str.strip_chars().replace("", UNTITLED))
-        .sort("logged", "id", descending=[True, False])
-    )
-    as_rows = pl.List(pl.Enum(table["id"]))
-
-    def rows(name: str) -> pl.Expr:
-        return pl.col(name).cast(as_rows).to_physical().cast(pl.List(pl.UInt32))
-
-    clicks = pl.col("articles").list.len().cast(pl.Int64)
-    in_order = pl.int_ranges(-clicks, 0).cast(pl.List(pl.Float64)) + undated
-    numbered = [
-        Split(
-            split.name,
-            split.impressions.with_columns(rows("shown"), rows("clicked")),
-            split.histories.with_columns(rows("articles"), pl.col("times").fill_null(in_order)),
-        )
-        for split in splits
-    ]
-    return ClickLog(table, numbered, language)
-
-
-def _appearances(split: Split) -> list[pl.LazyFrame]:
-    impressions, histories = split.impressions.lazy(), split.histories.lazy()
-    timed, never = pl.col("times").is_not_null(), pl.lit(None, pl.Float64)
-    return [
-        impressions.select(id="shown", time="time").explode("id"),
-        impressions.select(id="clicked", time=never).explode("id"),  # a label must not date an article
-        histories.filter(timed).select(id="articles", time="times").explode("id", "time"),
-        histories.filter(~timed).select(id="articles", time=never).explode("id"),
-    ]

@@ -1,6 +1,7 @@
 """Checks on a table's rows that name the place of the first bad one."""
 
 import csv
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -44,5 +45,5 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except UnicodeError as error:
         raise BroadsheetError(f"{path} cannot be read: it is not UTF-8 text; save it as UTF-8") from error
-    except (pl.exceptions.PolarsError, OSError, csv.Error) as error:
+    except (pl.exceptions.PolarsError, OSError, EOFError, csv.Error, zlib.error) as error:
         raise BroadsheetError(f"{path} cannot be read: {str(error).splitlines()[0]}") from error

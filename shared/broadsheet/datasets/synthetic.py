@@ -15,15 +15,20 @@ _DAYS, _ARCHIVE_DAYS = 5, 3  # the last of the days is the dev split
 _SHOWN = 12
 
 
-def write_newsroom(
-    folder: Path, *, articles: int = 720, readers: int = 500, impressions: int = 5_000, seed: int = 0
-) -> None:
-    rng = np.random.default_rng(seed)
-    stories = [
+def every_headline() -> list[tuple[int, str]]:
+    """Each with its desk's place in `DESKS`."""
+    return [
         (desk, f"{subject.format(town=town)} {predicate}")
         for desk, (subjects, predicates) in enumerate(DESKS.values())
         for subject, predicate, town in product(subjects, predicates, TOWNS)
     ]
+
+
+def write_newsroom(
+    folder: Path, *, articles: int = 720, readers: int = 500, impressions: int = 5_000, seed: int = 0
+) -> None:
+    rng = np.random.default_rng(seed)
+    stories = every_headline()
     stories = [stories[i] for i in rng.choice(len(stories), articles, replace=False)]
     desks, topics = np.array([desk for desk, _ in stories]), list(DESKS)
     news = [

@@ -17,7 +17,7 @@ class DeviceChoice(StrEnum):
 
 DEFAULT_ADDRESS = "127.0.0.1:50051"
 Address = Annotated[str, Option(help="The server's HOST:PORT.")]
-DATA_HELP = "A folder laid out as MIND or EB-NeRD."
+DATA_HELP = "A folder with your own tables of articles and clicks, or with MIND, EB-NeRD or Adressa."
 Data = Annotated[Path, Argument(help=DATA_HELP)]
 DeviceOption = Annotated[DeviceChoice, Option(help="auto takes a GPU if one can be used.")]
 Split = Annotated[str | None, Option(help="The split's folder name. By default, dev or validation.")]
