@@ -117,10 +117,12 @@ def main(
     history: Annotated[int, typer.Option(min=1)] = Sizes.history,
 ) -> None:
     if not (folder / "train").exists():
-        scaled = (round(share * count) for count in (impressions, users, articles))
+        sizes = Sizes(
+            round(share * impressions), round(share * users), round(share * articles), candidates, history
+        )
         # In a process of its own, so that the peak below is that of loading.
         with ProcessPoolExecutor(1, get_context("spawn")) as writer:
-            writer.submit(write_log, folder, Sizes(*scaled, candidates=candidates, history=history)).result()
+            writer.submit(write_log, folder, sizes).result()
     start, processor = time.perf_counter(), time.process_time()
     log = read_training(folder)
     seconds, processor = time.perf_counter() - start, time.process_time() - processor

@@ -18,6 +18,10 @@ SHAPES = {
         f"1,{NINE},u,a,0\n2,{TEN},v,b,0\n1,{NINE}:02,u,b,1\n2,{TEN},v,c,0\n"
     },
     "lists": {"impressions": f'time,user,shown,clicked\n{NINE},u,a b,b\n{TEN},v,"[""b"", ""c""]",[]\n'},
+    "ids as pandas writes them": {
+        "impressions": f"request_id,time,user,shown\n1,{NINE},u,a|b\n2,{TEN},v,b|c\n",
+        "clicks": "request_id,article\n1.0,b\n",
+    },
     "two tables by time": {
         "impressions": f"time,user,article\n{VIEWS}",
         "clicks": "time,user,article\n2024-01-31 09:01,u,b\n",
@@ -127,7 +131,7 @@ def test_a_test_split_may_have_no_clicks(tmp_path):
             "clicks.csv, line 3: the user is missing",
         ),
         ({"clicks": "time,user,article\n01/02/2024,u,a\n"}, 'line 2: .*date_order = "day-first"'),
-        ({"clicks": "time,user,article\n"}, "needs clicks"),
+        ({"clicks": "time,user,article\n"}, "or else clicks"),
         ({"clicks": f"time,user,article\n{NINE},u,7\n"}, "none of the log's ids, such as '7'"),
         ({"events": f"time,user,article,Was tapped\n{NINE},u,a,0\n"}, 'clicked = "Was tapped" under'),
         ({"events": f"time,user,article,event\n{NINE},u,a,view\n"}, r'line 2: .*click_events = \["view"\]'),

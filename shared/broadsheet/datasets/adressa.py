@@ -9,6 +9,7 @@ import polars as pl
 
 from broadsheet.datasets.lines import line_batches
 from broadsheet.datasets.log import RawLog, Split
+from broadsheet.datasets.markup import plain_text
 from broadsheet.datasets.rows import bad_row, refuse_rows
 from broadsheet.datasets.times import parse_time
 from broadsheet.errors import BroadsheetError
@@ -51,7 +52,7 @@ def read(folders: Sequence[Path]) -> RawLog:
     sections = pl.coalesce(pl.col("category1").str.split("|"), in_url)
     articles = _descriptions(pl.concat(described)).select(
         "id",
-        "title",
+        pl.col("title").map_elements(plain_text, pl.String),
         summary=pl.lit(""),
         category=sections.list.first(),
         subcategory=sections.list.get(1, null_on_oob=True),

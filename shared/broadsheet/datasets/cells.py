@@ -21,6 +21,11 @@ def identifier(text: str) -> str:
     return optional(text)
 
 
+def reference(text: str) -> str:
+    """An id that must match across tables. pandas writes 101 as 101.0 in a column that has gaps."""
+    return identifier(text[:-2] if text.endswith(".0") and text[:-2].isdigit() else text)
+
+
 def is_flag(text: str) -> bool:
     return text.casefold() in _FLAGS
 

@@ -12,7 +12,7 @@ ARTICLE_TEXT = ("id", "title", "summary", "category", "subcategory", "url")
 LIVE_WINDOW = 172_800.0
 """Seconds for which an article is live after it is shown or, without impressions, published or clicked."""
 
-_HISTORIES = pl.Schema({"user": pl.String, "articles": pl.List(pl.String), "times": pl.List(pl.Float64)})
+_HISTORIES = pl.Schema({"user": pl.String(), "articles": pl.List(pl.String), "times": pl.List(pl.Float64)})
 _CLICKS = pl.Schema({"user": pl.String, "time": pl.Float64, "article": pl.String})
 
 

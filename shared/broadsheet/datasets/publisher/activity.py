@@ -1,7 +1,5 @@
 """Brings a table of clicks, impressions or events, whatever its shape, to a row per article."""
 
-import re
-
 import polars as pl
 
 from broadsheet.datasets import cells
@@ -34,7 +32,7 @@ def activity(table: Table, kind: str, columns: Columns) -> pl.DataFrame:
         raise BroadsheetError(f"{table.path} has no column for the {missing[0]}; name one with {advice}")
     rows = pl.DataFrame({table.unit: table.numbers}, {table.unit: pl.Int64}).with_columns(
         *(
-            pl.Series(field, table.values(field, cells.identifier), pl.String).replace("", None)
+            pl.Series(field, table.values(field, cells.reference), pl.String).replace("", None)
             for field in ("impression", "user", "article")
         ),
         pl.Series("time", [t and t.timestamp() for t in columns.clock.times(table, "time")], pl.Float64),
@@ -74,7 +72,7 @@ def _from_lists(table: Table, rows: pl.DataFrame, columns: Columns) -> pl.DataFr
 
 
 def _ids(text: str) -> list[str]:
-    return [cells.identifier(word) for name in cells.names(text) for word in re.split(r"\s+", name)]
+    return [cells.reference(word) for name in cells.names(text) for word in name.split()]
 
 
 def _is_view(table: Table, columns: Columns) -> pl.Series:
@@ -87,8 +85,8 @@ def _is_view(table: Table, columns: Columns) -> pl.Series:
     def meaning(text: str) -> bool | None:
         if plain_name(text) not in meanings:
             raise ValueError(
-                f'say what it is at the top of columns.toml: click_events = ["{text}"], '
-                "or impression_events, or other_events to leave it out"
+                "list it under click_events, impression_events or other_events at the top of columns.toml, "
+                'as in click_events = ["view"]'
             )
         return meanings[plain_name(text)]
 

@@ -1,5 +1,6 @@
 """columns.toml, in which a publisher says how to read the tables beside it."""
 
+import re
 import tomllib
 from pathlib import Path
 
@@ -39,7 +40,7 @@ class Columns(BaseModel):
     @classmethod
     def _without_region(cls, code: str) -> str:
         language = code.strip().lower().replace("_", "-").partition("-")[0]
-        if len(language) not in (0, 2, 3):
+        if not re.fullmatch("([a-z]{2,3})?", language):
             raise ValueError(f"expected a code such as en or nb, found {code!r}")
         return language
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
+from broadsheet.datasets import cells
 from broadsheet.datasets.articles import article_columns, check_identified
 from broadsheet.datasets.formats import read_table
 from broadsheet.datasets.log import ARTICLE_TEXT, RawLog
@@ -20,6 +21,11 @@ from broadsheet.progress import console
 MOST_ROWS = 5_000_000  # in one file, whose cells are all held as text while it is checked
 
 _ACTIVITIES = ("impressions", "clicks", "events")
+_ARTICLES: dict[str, pl.DataType] = {
+    **dict.fromkeys(ARTICLE_TEXT, pl.String()),
+    "entities": pl.List(pl.String),
+    "publish_time": pl.Float64(),
+}
 _SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".parquet")
 
 
@@ -32,8 +38,8 @@ def read(data: Path, folders: Sequence[Path]) -> RawLog:
     columns = read_columns(data)
     places = dict.fromkeys((data, *folders))
     listed = [_articles(table, columns) for place in places for table in _tables(place, "articles", columns)]
-    if not listed:
-        raise BroadsheetError(f"{data} has no articles.csv, articles.jsonl or articles.parquet")
+    if not sum(map(len, listed)):
+        raise BroadsheetError(f"{data} has no articles; put them in articles.csv, .jsonl or .parquet")
     articles, splits = pl.concat(listed), []
     for folder in folders:
         rows = pl.concat(
@@ -67,12 +73,10 @@ def _tables(folder: Path, kind: str, columns: Columns) -> Iterator[Table]:
 def _articles(table: Table, columns: Columns) -> pl.DataFrame:
     check_identified(table, columns.vocabulary("articles").advice)
     found = article_columns(table, columns.clock)
+    found["id"] = table.values("id", cells.reference)
     found["publish_time"] = [time and time.timestamp() for time in found["publish_time"]]
-    schema = pl.Schema(
-        {**dict.fromkeys(ARTICLE_TEXT, pl.String), "entities": pl.List(pl.String), "publish_time": pl.Float64}
-    )
     absent = [None] * len(table.numbers)
-    articles = pl.DataFrame({name: found.get(name, absent) for name in schema}, schema).select(
+    articles = pl.DataFrame({name: found.get(name, absent) for name in _ARTICLES}, _ARTICLES).select(
         pl.Series(table.unit, table.numbers),
         pl.coalesce(pl.col("id", "url").replace("", None)),
         pl.exclude("id"),

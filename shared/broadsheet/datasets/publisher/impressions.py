@@ -18,15 +18,13 @@ def split_of(folder: Path, activity: pl.DataFrame) -> Split:
     views, clicks = activity.filter("shown"), activity.filter(~pl.col("shown"))
     if views.is_empty():
         if len(clicks.drop_nulls(_CLICK)) < len(clicks) or clicks.is_empty():
-            raise BroadsheetError(
-                f"{folder} has no impressions, so it needs clicks, each with a user and a time"
-            )
+            raise BroadsheetError(f"{folder} needs impressions, or else clicks with users and times")
         return Split.of_clicks(folder.name, clicks)
     views = _grouped(views)
     if views["number"].is_unique().all():
         raise BroadsheetError(
             f"{folder}: no two articles were shown together; give those that were the same time, or the same "
-            'id in a column that you name with impression = "NAME" under the table\'s [section] in columns.toml'
+            'id in a column named with impression = "NAME" under the table\'s [section] in columns.toml'
         )
     traced = _traced(clicks, views)
     hits = traced.drop_nulls("number").select("number", "article", hit=True).unique()
