@@ -105,7 +105,7 @@ def main(
     ] = None,
 ) -> None:
     log = read_through(data)
-    users = log.splits[-1].histories["user"].to_list()
+    users = log.splits[-1].impressions["user"].unique(maintain_order=True).to_list()
     print(f"{len(log.articles):,} articles, {len(users):,} readers")
     with tempfile.TemporaryDirectory() as scratch:
         state = state or Path(scratch) / "state"

@@ -14,7 +14,7 @@ from broadsheet.readers.profile import HISTORY_LENGTH, build_profile
 from broadsheet.readers.reader import Reader, Timeline
 from broadsheet.replay import LoggedImpression, Replay
 from broadsheet.signals.live import add_slate_context, live_signals
-from broadsheet.signals.traffic import HALF_LIVES, VIEWS, steady_traffic
+from broadsheet.signals.traffic import CLICKS, HALF_LIVES, VIEWS, steady_traffic
 
 MOST_SHOWN = 100
 SAMPLED_LIVE = 40
@@ -48,18 +48,19 @@ def within_reach(log: ClickLog) -> ClickLog:
     if (share := MAX_REPLAYED / len(split.impressions)) >= 1:
         return log
     sampled = pl.col("user").hash(0) % 1_000_000 < 1_000_000 * share
-    thinned = replace(
-        split, impressions=split.impressions.filter(sampled), histories=split.histories.filter(sampled)
-    )
-    return replace(log, splits=[thinned])
+    tables = {
+        name: getattr(split, name).filter(sampled) for name in ("impressions", "histories", "loose_clicks")
+    }
+    return replace(log, splits=[replace(split, **tables)])
 
 
 def reference_traffic(log: ClickLog) -> Doubles:
     """The decayed totals, were the log's mean traffic to flow steadily."""
-    impressions = log.splits[0].impressions
-    span = max(float(np.ptp(impressions["time"].to_numpy())), HALF_LIVES[0])
-    views, clicks = (max(float(impressions[name].list.len().sum()), 1) for name in ("shown", "clicked"))
-    return steady_traffic(views / span, clicks / span, len(impressions) / span)
+    split = log.splits[0]
+    span = max(split.span[1] - split.span[0], HALF_LIVES[0])
+    views, clicks = float(split.impressions["shown"].list.len().sum()), max(len(split.clicks()), 1)
+    seen = 1e-9 if split.sampled else 1  # so that a server's views are scaled to nothing, as in this log
+    return steady_traffic(seen * views / span, clicks / span, seen * len(split.impressions) / span)
 
 
 def replay_examples(
@@ -115,7 +116,7 @@ def _feed_candidates(
     now = impression.time
     available = catalog.publish_times <= now + _UPCOMING
     available[read] = False
-    most_shown = catalog.rows_of(replay.traffic.top(VIEWS, 1, MOST_SHOWN))
+    most_shown = catalog.rows_of(replay.traffic.top(VIEWS if impression.seen else CLICKS, 1, MOST_SHOWN))
     certain = distinct(np.concatenate((impression.clicked, most_shown)))
     certain = certain[available[certain]]
     available[certain] = False
