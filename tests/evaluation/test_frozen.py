@@ -37,13 +37,14 @@ def test_frozen_scores_are_the_same_without_the_rest_of_the_test_period(bundle, 
     assert "feed_hr@10" not in summarise(whole)
 
 
-def test_frozen_keeps_a_given_history_up_to_the_start_of_the_test_period(log, catalog):
+def test_frozen_keeps_a_given_history_up_to_the_test_period_and_no_loose_click(log, catalog):
     impressions = log.splits[-1].impressions
     user, start = impressions["user"][-1], impressions["time"].min()
     late = impressions.filter(pl.col("user") != user).vstack(impressions[-1])
     history = pl.DataFrame({"user": [user], "articles": [[3, 4]], "times": [[start - 900, start + 900]]})
     history = history.cast(log.splits[-1].histories.schema)
-    test = with_test(log, impressions=late, histories=history).splits[-1]
+    loose = log.splits[-1].clicks().with_columns(user=pl.lit(user))
+    test = with_test(log, impressions=late, histories=history, loose_clicks=loose).splits[-1]
     replay = Replay(log, catalog)
     list(frozen(replay, test, [catalog]))
     assert replay.readers[user].click_ids == [log.articles["id"][3]]

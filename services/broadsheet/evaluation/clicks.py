@@ -14,11 +14,12 @@ FIRST_ROW = 1
 
 def clicks_of(splits: Sequence[Split], *, histories: bool = True) -> pl.DataFrame:
     """The distinct pairs of user and row, sorted."""
-    tables = [split.impressions.lazy().select("user", row="clicked") for split in splits]
-    tables += [split.histories.lazy().select("user", row="articles") for split in splits if histories]
+    tables = [split.clicks().lazy().select("user", row="article") for split in splits]
+    if histories:
+        tables += [split.histories.lazy().select("user", row="articles").explode("row") for split in splits]
     if not tables:
         return pl.DataFrame(schema={"user": pl.String, "row": pl.Int64})
-    pairs = pl.concat(tables).explode("row").drop_nulls().unique()
+    pairs = pl.concat(tables).drop_nulls().unique()
     numbered = pairs.with_columns(pl.col("row").cast(pl.Int64) + FIRST_ROW)
     return numbered.sort("user", "row").collect(engine="streaming")
 

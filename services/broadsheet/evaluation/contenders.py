@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from broadsheet.arrays import Doubles, Floats, Ints, largest
-from broadsheet.bundle.manifest import FEED, Bundle
+from broadsheet.bundle.manifest import Bundle
 from broadsheet.errors import BroadsheetError
 from broadsheet.evaluation.baselines import VisitScorer
 from broadsheet.evaluation.model import Encoded, ServedModel
@@ -21,14 +21,13 @@ class Served:
         self.bundle = bundle
         self.model = model
         self._traffic = traffic
-        self._heads_differ = bundle.manifest.model == "glass"
         self._visit: Visit | None = None
         self._encoded: dict[int, Encoded] = {}
 
     def encode(self, head: int, visit: Visit) -> Encoded:
         if visit is not self._visit:
             self._visit, self._encoded = visit, {}
-        head = head if self._heads_differ else FEED
+        head = self.bundle.manifest.head(head)
         if head not in self._encoded:
             self._encoded[head] = self.model.encode(head, visit.impression.user, visit.profile)
         return self._encoded[head]

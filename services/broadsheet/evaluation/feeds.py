@@ -65,7 +65,7 @@ class Feeds:
         unexplored = self._shelves.unexplored(sieve)
         brief = Brief(profile, now, PAGE, 0, unexplored=unexplored, seed=visit.impression.index)
         # Logs have no follows, so the reader's most read topic stands in, and stays out of the feed.
-        followed = self._shelves.sources(sieve, profile.topic_keys[largest(profile.topic_weights, 1)])
+        followed = self._shelves.sources(sieve, profile.leading_topics(1))
         wanted = set(visit.impression.clicked.tolist())
         for number, served in enumerate(self._served):
             sources = self._serve(number, visit, place, sieve, brief) | {"followed": followed["followed"]}

@@ -22,6 +22,7 @@ class Result:
 class Outcome:
     plan: Plan
     split: str
+    sampled: bool  # the log has only clicks, and their rivals were drawn
     impressions: int  # under leave-one-out, the held-out clicks
     scores: Floats  # the first bundle's, through all the split's impressions in file order
     results: list[Result]  # the bundles, then the baselines

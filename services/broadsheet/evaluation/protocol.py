@@ -91,7 +91,7 @@ def evaluate(
     ]
     slice_sizes = dict(zip(SLICES, slates.slice_sizes.tolist(), strict=True))
     count = sample.population if holdout else len(ends)
-    return Outcome(plan, test.name, count, scores, results, slice_sizes, sample, catalog)
+    return Outcome(plan, test.name, test.sampled, count, scores, results, slice_sizes, sample, catalog)
 
 
 def _baselines(

@@ -27,6 +27,7 @@ def write_metrics(path: Path, outcome: Outcome) -> None:
         metrics["run"] = {
             "protocol": plan.protocol,
             "split": outcome.split,
+            "sampled_negatives": outcome.sampled,
             "traffic_share": plan.traffic_share,
             "retrieval_bundle": plan.retrieval_bundle.manifest.id if plan.retrieval_bundle else None,
             "reference_space": outcome.reference_space,

@@ -20,22 +20,22 @@ def replayed(replay: Replay, test: Split) -> Iterator[LoggedImpression]:
 
 def frozen(replay: Replay, test: Split, catalogs: Sequence[Catalog]) -> Iterator[LoggedImpression]:
     """No impression enters the state, and an article that only the test period dates is always brand new."""
-    start = test.impressions["time"].to_numpy().min()
+    start, _ = test.span
     clicks = test.histories.lazy().explode("articles", "times").drop_nulls()
     appearances = pl.concat(
         [
             test.impressions.lazy().select(row="shown", time="time").explode("row"),
+            test.loose_clicks.lazy().select(row="article", time="time"),
             clicks.filter(pl.col("times") >= start).select(row="articles", time="times"),
         ]
     )
     first = appearances.group_by("row").agg(pl.min("time")).collect(engine="streaming")
     rows = first["row"].to_numpy() + FIRST_ROW
-    undated = np.zeros(len(catalogs[0].keys), np.bool_)
-    undated[rows] = catalogs[0].publish_times[rows] >= first["time"].to_numpy()
+    undated = rows[catalogs[0].publish_times[rows] >= first["time"].to_numpy()]
 
     histories = clicks.filter(pl.col("times") < start).group_by("user").agg("articles", "times").collect()
-    everything = np.ones(len(test.impressions), np.bool_)
-    for impression in replay.run(replace(test, histories=histories), withheld=everything):
+    given = replace(test, histories=histories, loose_clicks=test.loose_clicks.clear())
+    for impression in replay.run(given, withheld=np.ones(len(test.impressions), np.bool_)):
         for catalog in catalogs:
-            catalog.publish_times[impression.shown[undated[impression.shown]]] = impression.time
+            catalog.publish_times[undated] = impression.time
         yield impression
