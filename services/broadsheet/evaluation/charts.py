@@ -16,6 +16,7 @@ COLOURS = (
     *("#e377c2", "#6a8d1f", "#f06c1d", "#222222", "#17becf", "#8a9199"),
 )
 _BLUE, _GREY, _RED = COLOURS[0], "#6b737b", "#b3402a"
+_LABEL_ROOM = 1.35  # for the name of the rightmost point
 
 
 def colour(number: int) -> str:
@@ -92,15 +93,15 @@ def trade_off(estimates: Mapping[str, Estimate]) -> Chart | None:
     """Hit rate against similarity for each setting of diversity."""
     if "page_ils" not in estimates:
         return None
-    line = {
+    line: Chart = {
         "x": [estimates[f"page_ils/{diversity:g}"].mean for diversity in DIVERSITIES],
         "y": [estimates[f"page_hr@10/{diversity:g}"].mean for diversity in DIVERSITIES],
         "text": ["diversity 1" if diversity == 1 else "" for diversity in DIVERSITIES],
         "mode": "lines+markers+text",
-        "textposition": "top center",
+        "textposition": "bottom left",
         "line": {"color": _BLUE},
     }
-    marks = [
+    marks: list[Chart] = [
         {
             "x": [estimates[f"{name}_ils"].mean],
             "y": [estimates[f"{name}_hr@10"].mean],
@@ -118,8 +119,10 @@ def trade_off(estimates: Mapping[str, Estimate]) -> Chart | None:
         if f"{name}_ils" in estimates
     ]
     traces = [trace | {"hoverinfo": "x+y", "cliponaxis": False} for trace in (line, *marks)]
+    across = [value for trace in traces for value in trace["x"]]
+    room = {"range": [min(0, *across), _LABEL_ROOM * max(across)], "hoverformat": ".3f"}
     from_zero = {"rangemode": "tozero", "hoverformat": ".3f"}
-    return chart(traces, _titled("ILS (lower is more varied)") | from_zero, _titled("HR@10") | from_zero, 380)
+    return chart(traces, _titled("ILS (lower is more varied)") | room, _titled("HR@10") | from_zero, 380)
 
 
 def _titled(text: str) -> Chart:

@@ -47,7 +47,7 @@ def table(results: Sequence[Result], specs: Sequence[ColumnSpec]) -> Table | Non
             best = direction * max(direction * mean for mean in means)
             contested = direction != 0 and len(set(means)) > 1
             largest = max(map(abs, means))
-            decimals = 2 if largest > 1.5 else 4 if 0 < largest < 0.05 else 3
+            decimals = 2 if largest > 1.5 else 4 if 0 < largest < 0.01 else 3
             group, _, heading = heading.rpartition("|")
             columns.append(Column(key, group, heading, direction, best if contested else None, decimals))
     rows = [
