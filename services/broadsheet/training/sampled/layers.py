@@ -12,7 +12,7 @@ QUERY_SIZE = 200
 HEADS, HEAD_SIZE = 16, 16
 FILTERS, WINDOW = 400, 3
 
-_TEXTS_PER_GROUP = 384
+_TEXTS_PER_GROUP = 200
 
 
 class Words(NamedTuple):
@@ -66,10 +66,26 @@ class AdditiveAttention(nn.Module):
 
 
 def self_attention(projected: Tensor, mask: Tensor) -> Tensor:
-    """Queries, keys and values [n, items, 3 × size] -> [n, items, size]."""
-    queries, keys, values = projected.unflatten(-1, (3, HEADS, HEAD_SIZE)).permute(2, 0, 3, 1, 4).unbind(0)
-    hidden = (mask[:, None, None] - 1) * 1e4
-    return functional.scaled_dot_product_attention(queries, keys, values, hidden).transpose(1, 2).flatten(2)
+    """Queries, keys and values [n or 1, items, 3 × size] -> [n, items, size].
+
+    For so few items this is twice as quick as torch's fused kernel, and many masks share one exponential.
+    """
+    queries, keys, values = (
+        projected.unflatten(-1, (3, HEADS, HEAD_SIZE)).permute(2, 0, 3, 1, 4).contiguous().unbind(0)
+    )
+    logits = queries @ keys.mT * HEAD_SIZE**-0.5
+    weights = functional.hardtanh(logits, -30, 30).exp() * mask[:, None, None].to(keys.dtype)
+    mixed: Tensor = weights @ values / weights.sum(-1, keepdim=True).clamp(min=1e-20)
+    return mixed.transpose(1, 2).flatten(2)
+
+
+def dropout(values: Tensor, training: bool) -> Tensor:
+    """Torch's own draws a number for each value, which on a CPU takes longer than the layer before it."""
+    if not training or values.is_cuda:
+        return functional.dropout(values, DROPOUT, training)
+    noise = torch.empty(values.numel() // 8 + 1, dtype=torch.int64).random_(-(2**63), None).view(torch.uint8)
+    kept = noise[: values.numel()].view(values.shape) >= round(256 * DROPOUT)
+    return values * kept.to(values.dtype).div_(1 - DROPOUT)
 
 
 class TextEncoder(nn.Module):
@@ -91,25 +107,34 @@ class TextEncoder(nn.Module):
 
     def forward(self, texts: Words | Tensor) -> Tensor:
         words = Words.plain(texts) if isinstance(texts, Tensor) else texts
-        table = self.projection(functional.dropout(self.embedding(words.distinct), DROPOUT, self.training))
-        vectors = torch.cat([self._pool(table, places) for places in words.groups])
+        table = self.projection(dropout(self.embedding(words.distinct), self.training))
+        # One lookup for all groups, since each lookup's gradient is as large as the table.
+        if self.bias is None:
+            looked_up = functional.embedding(
+                torch.cat([places.flatten() for places in words.groups]), table, 0
+            )
+        else:
+            looked_up = (self._convolve(table, words.groups) + self.bias.to(table.dtype)).relu()
+        parts = (
+            looked_up.split([places.numel() for places in words.groups])
+            if words.order is not None
+            else [looked_up]
+        )
+        vectors = torch.cat([self._pool(*group) for group in zip(parts, words.groups, strict=True)])
         return vectors if words.order is None else vectors.index_select(0, words.order)
 
-    def _pool(self, table: Tensor, places: Tensor) -> Tensor:
-        mask = (places > 0).float()
+    def _convolve(self, table: Tensor, groups: list[Tensor]) -> Tensor:
+        """`table` holds each word's effect at each place of the window."""
+        padded = [functional.pad(places, (1, 1)) * WINDOW for places in groups]
+        windows = [torch.stack((each[:, :-2], each[:, 1:-1] + 1, each[:, 2:] + 2), -1) for each in padded]
+        rows, taps = torch.cat([each.flatten(0, 1) for each in windows]), table.view(-1, self.size)
+        if self.training:  # the bag spares the copies, but does not export
+            return functional.embedding_bag(rows, taps, mode="sum")
+        return functional.embedding(rows, taps).sum(1)
+
+    def _pool(self, looked_up: Tensor, places: Tensor) -> Tensor:
+        states, mask = looked_up.view(*places.shape, looked_up.shape[1]), (places > 0).to(looked_up.dtype)
         if self.bias is None:
-            states = self_attention(functional.embedding(places, table), mask)
-        else:
-            padded, taps = functional.pad(places, (1, 1)) * WINDOW, table.view(-1, self.size)
-            before, here, after = padded[:, :-2], padded[:, 1:-1] + 1, padded[:, 2:] + 2
-            windows = torch.stack((before, here, after), -1)
-            states = (_summed_rows(taps, windows, self.training) + self.bias).relu()
-        pooled: Tensor = self.attention(functional.dropout(states, DROPOUT, self.training), mask)
+            states = self_attention(states, mask)
+        pooled: Tensor = self.attention(dropout(states, self.training), mask)
         return pooled
-
-
-def _summed_rows(table: Tensor, rows: Tensor, training: bool) -> Tensor:
-    """The bag spares training the copies, but does not export."""
-    if training:
-        return functional.embedding_bag(rows.flatten(0, 1), table, mode="sum").view(*rows.shape[:2], -1)
-    return functional.embedding(rows, table).sum(2)

@@ -83,7 +83,7 @@ class Ranker(nn.Module):
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The candidates' scores, and the distinct articles' vectors."""
-        vectors = self.article(*batch.articles.values())
+        vectors = self.article(*batch.articles.values()).float()
         history = functional.embedding(batch.history, vectors)
         users, *_ = self.user(history, batch.mask, *self.user_inputs(batch.users, batch.profile).values())
         candidates = functional.embedding(batch.candidates, vectors)

@@ -18,6 +18,8 @@ VALIDATION_SHARE = 0.1
 
 _STRANGER_SHARE = 0.03  # of the clicks are learned as if by a reader without history
 _VALIDATED_CLICKS, _VALIDATED_NEGATIVES = 20_000, 20
+# Where a CPU has it, products take a fifth of the time. Weights, validation and serving stay in float32.
+_HAS_BFLOAT16 = any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
 
 Draw = tuple[Ints, int]  # the clicks, and a seed for their negatives
 
@@ -46,7 +48,8 @@ class ClickTask:
         ]
 
     def loss(self, model: Ranker, batch: Draw) -> Tensor:
-        return model.loss(self._batch(model, batch, NEGATIVES, _STRANGER_SHARE))
+        with torch.autocast("cpu", torch.bfloat16, enabled=_HAS_BFLOAT16 and bool(model.word_size)):
+            return model.loss(self._batch(model, batch, NEGATIVES, _STRANGER_SHARE))
 
     def validate(self, model: Ranker) -> Validation:
         """By AUC, since the loss grows with overconfidence while the order still gains."""

@@ -6,10 +6,9 @@ explanations need. Each learns a vector for a reader with no clicks.
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from broadsheet.readers.profile import HISTORY_LENGTH
-from broadsheet.training.sampled.layers import DROPOUT, AdditiveAttention, self_attention
+from broadsheet.training.sampled.layers import AdditiveAttention, dropout, self_attention
 
 
 class SelfAttentiveUser(nn.Module):
@@ -20,8 +19,8 @@ class SelfAttentiveUser(nn.Module):
         self.stranger = nn.Parameter(torch.zeros(size))
 
     def forward(self, history: Tensor, mask: Tensor) -> tuple[Tensor]:
-        states = self_attention(self.projection(history).expand(mask.shape[0], -1, -1), mask)
-        pooled = self.attention(functional.dropout(states, DROPOUT, self.training), mask)
+        states = self_attention(self.projection(history), mask)
+        pooled = self.attention(dropout(states, self.training), mask)
         return (pooled + self.stranger * (1 - mask.amax(1, keepdim=True)),)
 
 
