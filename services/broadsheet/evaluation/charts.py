@@ -118,7 +118,7 @@ def trade_off(estimates: Mapping[str, Estimate]) -> Chart | None:
         )
         if f"{name}_ils" in estimates
     ]
-    traces = [trace | {"hoverinfo": "x+y", "cliponaxis": False} for trace in (line, *marks)]
+    traces: list[Chart] = [trace | {"hoverinfo": "x+y", "cliponaxis": False} for trace in (line, *marks)]
     across = [value for trace in traces for value in trace["x"]]
     room = {"range": [min(0, *across), _LABEL_ROOM * max(across)], "hoverformat": ".3f"}
     from_zero = {"rangemode": "tozero", "hoverformat": ".3f"}
