@@ -1,6 +1,6 @@
 """`broadsheet evaluate`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from broadsheet.bundle.manifest import Bundle
@@ -17,8 +17,7 @@ from broadsheet.evaluation.submission import write_submission
 from broadsheet.evaluation.summary import terminal_table, write_metrics
 from broadsheet.progress import console
 
-TRAINED_BASELINES: dict[str, Callable[[ClickLog], Scorer]] = {}
-"""Those that the evaluation package cannot fit itself. Each is given the log without its test split."""
+NEURAL_BASELINES = ("ncf", "neumf", "wide-and-deep")
 
 
 def run(
@@ -49,9 +48,8 @@ def run(
         )
     out.mkdir(parents=True, exist_ok=True)
     console.print(f"Encoding text on {choice}")
-    earlier = ClickLog(log.articles, log.splits[:-1], log.language)
-    trained = [name for name in names if name in TRAINED_BASELINES and test.labelled]
-    outcome = evaluate(bundles, log, plan, {name: TRAINED_BASELINES[name](earlier) for name in trained})
+    trained = [name for name in names if name in NEURAL_BASELINES and test.labelled]
+    outcome = evaluate(bundles, log, plan, _trained(trained, log))
 
     is_ebnerd = any((folder / ebnerd.MARKER).is_file() for folder in (data, data / test.name))
     archive = write_submission(out, test, outcome.scores, "ebnerd" if is_ebnerd else "mind")
@@ -61,6 +59,18 @@ def run(
     print(f"Wrote metrics.json, prediction.txt, {archive.name} and report.html to {out}")
 
 
+def _trained(names: Sequence[str], log: ClickLog) -> dict[str, Scorer]:
+    if not names:
+        return {}
+    if len(log.splits) < 2:
+        raise BroadsheetError(f"--baselines: {names[0]} needs a training split before {log.splits[-1].name}")
+    from broadsheet.training.loop import Run  # only these need torch
+    from broadsheet.training.sampled.recipe import Material, train_baseline
+
+    material = Material(log)
+    return {name: train_baseline(name, material, Run()) for name in names}
+
+
 def _opened(folder: Path) -> Bundle:
     bundle = Bundle(folder)
     _ = bundle.manifest  # a wrong folder is refused before a long log is read
@@ -68,7 +78,7 @@ def _opened(folder: Path) -> Bundle:
 
 
 def _chosen(baselines: str) -> list[str]:
-    known = [*BASELINES, *TRAINED_BASELINES]
+    known = [*BASELINES, *NEURAL_BASELINES]
     names = [name for part in baselines.split(",") if (name := part.strip().lower())]
     if unknown := [name for name in names if name not in (*known, "all")]:
         raise BroadsheetError(f"--baselines: {unknown[0]} is unknown; say all, or some of {','.join(known)}")
