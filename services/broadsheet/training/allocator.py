@@ -1,13 +1,17 @@
-"""Tunes the process's memory allocator for training."""
+"""Tunes the process's use of memory for training."""
 
 import ctypes
+import os
 import platform
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
 
-def keep_freed_memory() -> None:
-    """glibc gives each large tensor back to the kernel, and faulting it in again can halve a step's speed."""
+def tune_memory() -> None:
+    # oneDNN keeps a kernel for each shape, and no two batches have the same: 1.4 GiB for nothing.
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "0")
+    os.environ.setdefault("LRU_CACHE_CAPACITY", "1")
+    # glibc gives each large tensor back to the kernel, and faulting it in again can halve a step's speed.
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_MAX, 0)

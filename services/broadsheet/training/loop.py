@@ -17,7 +17,7 @@ from broadsheet.arrays import key_of
 from broadsheet.bundle.runtime import Device
 from broadsheet.errors import BroadsheetError
 from broadsheet.progress import console, track
-from broadsheet.training.allocator import keep_freed_memory
+from broadsheet.training.allocator import tune_memory
 
 Module = TypeVar("Module", bound=nn.Module)
 Learned = TypeVar("Learned", bound=nn.Module, contravariant=True)
@@ -81,7 +81,7 @@ class Learner(Generic[Module]):
     """Each epoch draws from a generator of its own, so a resumed run ends as an unbroken one would."""
 
     def __init__(self, task: Task[Module], initial: Module, run: Run, *, whole: bool) -> None:
-        keep_freed_memory()
+        tune_memory()
         self._task, self._run, self._whole = task, run, whole
         self._model = self.result = copy.deepcopy(initial).to(run.device)
         self._optimizers = task.optimizers(self._model)

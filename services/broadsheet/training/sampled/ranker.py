@@ -67,7 +67,7 @@ class Ranker(nn.Module):
     article_inputs: ClassVar[tuple[str, ...]]
     user_outputs: ClassVar[tuple[str, ...]] = ("vector",)
     word_size: ClassVar[int] = 0
-    learning_rate: ClassVar[float]
+    learning_rate: ClassVar[float] = 1e-3
     pointwise: ClassVar[bool] = False  # binary cross-entropy, rather than a softmax over the candidates
 
     def __init__(self, article: nn.Module, user: nn.Module, score: nn.Module | None = None) -> None:

@@ -25,7 +25,7 @@ Draw = tuple[Ints, int]  # the clicks, and a seed for their negatives
 
 
 class ClickTask:
-    patience = 2
+    patience = 3
     refits = False  # an epoch is dear, and the held-out period is short
     averaged_steps = 0
 
@@ -55,7 +55,7 @@ class ClickTask:
         """By AUC, since the loss grows with overconfidence while the order still gains."""
         held_out = np.arange(self._cut, len(self._clicks.rows))
         held_out = held_out[:: len(held_out) // _VALIDATED_CLICKS + 1]
-        draws = [(held_out[i : i + 4 * BATCH_SIZE], i) for i in range(0, len(held_out), 4 * BATCH_SIZE)]
+        draws = [(held_out[i : i + BATCH_SIZE], i) for i in range(0, len(held_out), BATCH_SIZE)]
         scores = torch.cat([model(self._batch(model, draw, _VALIDATED_NEGATIVES, 0))[0] for draw in draws])
         margins = scores[:, :1] - scores[:, 1:]
         auc = (margins.sign().mean().item() + 1) / 2 if margins.isfinite().all() else np.nan

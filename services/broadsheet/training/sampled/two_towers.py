@@ -30,7 +30,6 @@ class Nrms(Ranker):
 
     article_inputs = ("title",)
     word_size = 300
-    learning_rate = 3e-4
 
     def __init__(self, sizes: Sizes) -> None:
         title = TextEncoder(_word_embedding(sizes), convolves=False)
@@ -52,7 +51,6 @@ class Lstur(Ranker):
 
     article_inputs = ("title", "topics")
     word_size = 200
-    learning_rate = 3e-4
 
     def __init__(self, sizes: Sizes) -> None:
         size = FILTERS + 2 * TOPIC_SIZE
@@ -88,7 +86,6 @@ class Naml(Ranker):
     article_inputs = ("title", "summary", "topics")
     user_outputs = ("vector", "weights", "values")
     word_size = 300
-    learning_rate = 3e-4
 
     def __init__(self, sizes: Sizes) -> None:
         super().__init__(_Views(sizes), PoolingUser(FILTERS))
@@ -111,7 +108,6 @@ class Tanr(Ranker):
     article_inputs = ("title", "topics")
     user_outputs = ("vector", "weights", "values")
     word_size = 300
-    learning_rate = 3e-4
 
     def __init__(self, sizes: Sizes) -> None:
         super().__init__(_TitleAlone(sizes), PoolingUser(FILTERS))
