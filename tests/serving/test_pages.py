@@ -36,7 +36,11 @@ def test_the_best_version_of_a_story_takes_its_place(client):
         Article(id=f"v{n}", title=a.title, story_id="s") for n, a in enumerate(articles(NOW)[:3])
     )
     versions = ["v0", "v1", "v2"]
-    alone = {name: client.rank(candidate_ids=name).items[0].score for name in versions}
+    others = {name: set(versions) - {name} for name in versions}
+    alone = {
+        name: client.rank(candidate_ids=versions, exclude_ids=others[name]).items[0].score
+        for name in versions
+    }
     assert ids(client.rank(candidate_ids=versions)) == [max(alone, key=alone.get)]
 
 

@@ -81,3 +81,28 @@ def test_the_text_graph_matches_transformers_at_every_length(bundle):
 
 def test_a_bundle_holds_no_path_of_the_machine_that_trained_it(bundle):
     assert not any(b"site-packages" in path.read_bytes() for path in bundle.iterdir())
+
+
+def test_a_bundle_of_format_1_is_served_and_explained_with_the_signals_that_it_knows(
+    nodes, bundle, tmp_path, monkeypatch
+):
+    old, manifest = SIGNALS[:22], Bundle(bundle).manifest
+    monkeypatch.setattr("broadsheet.training.glass.model.SIGNALS", old)
+    heads = [GlassHead(GlassConfig(384, len(manifest.topics))) for _ in range(2)]
+    fields = {
+        "format_version": 1,
+        "signals": list(old),
+        "reference_signals": [row[:22] for row in manifest.reference_signals],
+    }
+    write_bundle(tmp_path / "old", heads, exported_text_model(ENGLISH), manifest.model_copy(update=fields))
+    for item in (
+        nodes.start(bundle=tmp_path / "old")
+        .stocked()
+        .rank(candidate_ids=["film-0", "food-3"], explain=True)
+        .items
+    ):
+        parts = item.explanation.contributions
+        assert {part.key for part in parts} == {"freshness", "prominence", "popularity", "familiarity"}
+        assert item.explanation.base_value + sum(part.value for part in parts) == pytest.approx(
+            item.score, abs=1e-3
+        )
