@@ -10,7 +10,7 @@ RATES = "Central bank raises interest rates by half a point"
 
 
 @pytest.mark.parametrize(
-    "path", [{}, {"order": "trending"}, {"order": "latest"}, {"candidate_ids": list("abcdefghij")}]
+    "path", [{}, {"order": "trending"}, {"order": "latest"}, {"candidate_ids": list("abcdefghijk")}]
 )
 def test_near_duplicates_and_versions_have_one_place_in_a_whole_feed(client, path):
     client.upsert_articles(
@@ -18,7 +18,8 @@ def test_near_duplicates_and_versions_have_one_place_in_a_whole_feed(client, pat
             Article(id="a", title=RATES),
             Article(id="b", title=f"{RATES}, officials say"),
             Article(id="c", title=RATES.upper()),
-            Article(id="j", title=RATES.title().replace("Raises", "Lifts")),
+            Article(id="j", title="Prime Minister Resigns After Budget Defeat"),
+            Article(id="k", title="Prime Minister Quits After Budget Defeat"),
             Article(id="d", title="Storm is coming", story_id="storm"),
             Article(id="e", title="Clean-up begins on the coast", story_id="storm"),
             Article(id="f", title="League table after week 9"),
@@ -28,7 +29,7 @@ def test_near_duplicates_and_versions_have_one_place_in_a_whole_feed(client, pat
         ]
     )
     served = set(whole_feed(client, "ann", page_size=2, **path))
-    assert [len(served & set(story)) for story in ("abcj", "de", "fg", "hi")] == [1, 1, 2, 2]
+    assert [len(served & set(story)) for story in ("abc", "jk", "de", "fg", "hi")] == [1, 1, 1, 2, 2]
 
 
 def test_the_best_version_of_a_story_takes_its_place(client):

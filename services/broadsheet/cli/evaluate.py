@@ -63,7 +63,8 @@ def _trained(names: Sequence[str], log: ClickLog) -> dict[str, Scorer]:
     if not names:
         return {}
     if len(log.splits) < 2:
-        raise BroadsheetError(f"--baselines: {names[0]} needs a training split before {log.splits[-1].name}")
+        console.print(f"Leaving out {', '.join(names)}: no split before {log.splits[-1].name} can train them")
+        return {}
     from broadsheet.training.loop import Run  # only these need torch
     from broadsheet.training.sampled.recipe import Material, train_baseline
 
