@@ -56,3 +56,11 @@ def test_the_demo_shows_a_feed_before_and_after_clicks():
     before, after = broadsheet("demo").stdout.split("The very next feed")
     assert "synthetic" in before
     assert ("Because you" in before, "Because you" in after) == (False, True)
+
+
+def test_a_model_of_the_theses_is_trained_by_name_and_leaves_no_checkpoints(newsroom, tmp_path):
+    broadsheet("train", newsroom, "--model", "ensus", "--epochs", 2, "--out", tmp_path / "bundle")
+    assert [path.name for path in tmp_path.iterdir()] == ["bundle"]
+    assert json.loads((tmp_path / "bundle" / "manifest.json").read_text())["model"] == "ensus"
+    refused = broadsheet("train", "--model", "nrms", "--out", tmp_path / "other", check=False)
+    assert "nrms needs DATA" in refused.stderr

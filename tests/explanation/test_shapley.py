@@ -12,7 +12,7 @@ from broadsheet.bundle.scorer import Pairs, Scorer
 from broadsheet.bundle.towers import UserInputs, UserTower
 from broadsheet.explanation.attribution import Attributor, Scored
 from broadsheet.explanation.shapley import pooling_matrix, sampled_coalitions
-from broadsheet.signals.live import GROUPS, SIGNALS, SLATE_CONTEXT
+from broadsheet.signals.live import GROUPS, SIGNALS
 
 
 def enumerated(weights, values):
@@ -63,7 +63,9 @@ def test_every_contribution_agrees_with_shap_on_the_whole_exported_model(bundle,
         in_history, in_topics, in_groups = np.split(present.astype(bool), [clicks, clicks + 2], axis=1)
         kept = weights * np.insert(in_history, 0, True, axis=1)
         in_signals = in_groups.repeat([len(names) for names in GROUPS.values()], axis=1)
-        in_signals = np.pad(in_signals, ((0, 0), (0, len(SLATE_CONTEXT))), constant_values=True)
+        in_signals = np.pad(
+            in_signals, ((0, 0), (0, len(SIGNALS) - in_signals.shape[1])), constant_values=True
+        )
         pairs = Pairs(
             kept @ values / kept.sum(1, keepdims=True),
             np.tile(article, (len(present), 1)),

@@ -61,6 +61,7 @@ def test_lsturs_long_term_vectors_move_into_user_state_where_erasure_and_reset_r
         True,
         False,
     ]
+    assert len(client.export_user(kept).long_term[0].values) == 300
     client.erase_user(erased)
     client.reset_user(reset)
     node.stop()

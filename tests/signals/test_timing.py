@@ -24,7 +24,12 @@ def signals_after(*seconds_ago):
 
 @pytest.mark.parametrize(
     ("visits", "is_new"),
-    [((), [False, False]), ((4 * 3_600, 120), [True, False]), ((2_400,), [False, False])],
+    [
+        ((), [False, False]),
+        ((4 * 3_600, 120), [True, False]),
+        ((2_400,), [False, False]),
+        ((3 * 86_400,), [False, False]),
+    ],
 )
 def test_only_what_was_published_after_an_earlier_visit_is_called_new_since_it(visits, is_new):
     assert [bool(signal_clause("timing", row, [], [], [])) for row in signals_after(*visits)] == is_new

@@ -40,6 +40,7 @@ def test_an_interrupted_run_goes_on_to_the_weights_of_an_unbroken_one(
     monkeypatch.setattr(Learner, "step", counted)
     stop_at = -1
     unbroken, whole = fit(task, model, Run(max_epochs=3)).model, len(steps)
+    next_draw = torch.rand(1)
     steps, stop_at = [], whole - 3
     with pytest.raises(KeyboardInterrupt):
         fit(task, model, Run(max_epochs=3, checkpoints=tmp_path))
@@ -47,6 +48,9 @@ def test_an_interrupted_run_goes_on_to_the_weights_of_an_unbroken_one(
     resumed = fit(task, model, Run(max_epochs=3, checkpoints=tmp_path)).model
     assert 0 < len(steps) < whole / 2
     torch.testing.assert_close(resumed.state_dict(), unbroken.state_dict(), rtol=0, atol=0)
+    torch.manual_seed(7)
+    fit(task, model, Run(max_epochs=3, checkpoints=tmp_path))  # nothing is left to train
+    assert torch.rand(1) == next_draw
 
     next(tmp_path.glob("*.pt")).write_bytes(b"damaged")
     with pytest.raises(BroadsheetError, match="delete its folder"):

@@ -8,7 +8,7 @@ import torch  # before ONNX Runtime and Faiss, so that all three use torch's CUD
 
 from broadsheet.arrays import key_of
 from broadsheet.bundle.long_term import readers_file
-from broadsheet.bundle.manifest import Bundle, Model
+from broadsheet.bundle.manifest import Bundle, Model, checksum
 from broadsheet.bundle.runtime import choose_device, cuda_obstacle
 from broadsheet.datasets.layout import read_training
 from broadsheet.datasets.log import ClickLog
@@ -18,6 +18,7 @@ from broadsheet.progress import console
 from broadsheet.training.glass.starter import write_starter
 from broadsheet.training.loop import Run
 from broadsheet.training.recipe import train
+from broadsheet.training.text_model import default_text_model, exported_text_model
 
 
 def torch_obstacle() -> str | None:
@@ -47,10 +48,13 @@ def run(
         print(f"Wrote {out}")
         return
     log = read_training(data)
+    text_model = text_model or default_text_model(log.language)
     text_device, text_choice = choose_device("auto" if device == "cuda" else "cpu", cuda_obstacle())
     console.print(f"Training on {choice}" + f"; encoding text on {text_choice}" * (model == "glass"))
     checkpoints = out.resolve().with_name(f"{out.resolve().name}.checkpoints")
-    own = checkpoints / _fingerprint(log, model, text_model, glove, seed)
+    own = checkpoints / _fingerprint(
+        log, model, exported_text_model(text_model).name, glove and checksum(glove), epochs, seed
+    )
     checkpoints.mkdir(mode=0o700, parents=True, exist_ok=True)
     own.mkdir(exist_ok=True)
     try:
@@ -63,7 +67,7 @@ def run(
             text_device=text_device,
             glove=glove,
         )
-        shutil.rmtree(own)
+        shutil.rmtree(checkpoints)
     finally:
         for folder in (own, checkpoints):
             with suppress(OSError):  # it holds something to resume from
@@ -77,6 +81,6 @@ def run(
 
 def _fingerprint(log: ClickLog, *settings: object) -> str:
     """A run goes on only from checkpoints of the same log and settings."""
-    tables = log.articles, log.splits[0].impressions, log.splits[0].histories
+    tables = log.articles, log.splits[0].impressions, log.splits[0].histories, log.splits[0].loose_clicks
     hashes = [table.hash_rows().sum() for table in tables]
     return f"{key_of(repr((hashes, settings))) % 2**64:016x}"

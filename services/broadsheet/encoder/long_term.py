@@ -13,7 +13,7 @@ _AT_ONCE = 500
 
 
 async def load_long_term(release: Release, store: UserStore, erasures: Erasures) -> None:
-    """Drops those readers' vectors of other bundles. One who has been reset or erased gets none."""
+    """Drops those readers' vectors of other bundles. One who was reset, merged or erased gets none."""
     for bundle in release.bundles:
         if bundle.manifest.id in Reader.from_bytes((await store.readers([_LOADED]))[0]).long_term:
             continue
@@ -26,7 +26,8 @@ async def load_long_term(release: Release, store: UserStore, erasures: Erasures)
         ):
             swaps = {}
             for name, stored in zip(part, await store.readers(part), strict=True):
-                if not (reader := Reader.from_bytes(stored)).erase_time:
+                reader = Reader.from_bytes(stored)
+                if not (reader.erase_time or reader.merge_time):
                     kept = {key: vector for key, vector in reader.long_term.items() if key in release.ids}
                     reader.long_term = kept | {bundle.manifest.id: vectors.get(name, b"")}
                     swaps[name] = stored or b"", reader.to_bytes()

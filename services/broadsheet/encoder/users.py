@@ -3,6 +3,8 @@
 import uuid
 from collections.abc import Callable
 
+import numpy as np
+
 from broadsheet import limits
 from broadsheet.catalog.topics import topic_key
 from broadsheet.encoder.encoding import load_reader
@@ -53,6 +55,8 @@ class UserServicer:
         ):
             for article_id, time in zip(ids, timeline.times.tolist(), strict=True):
                 field.add(article_id=article_id).time.FromMicroseconds(round(time * 1e6))
+        for bundle_id, vector in sorted(reader.long_term.items()):
+            export.long_term.add(bundle_id=bundle_id, values=np.frombuffer(vector, np.float16).tolist())
         return export
 
     async def update_interests(

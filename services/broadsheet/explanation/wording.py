@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from math import exp, log
 
 from broadsheet.placements import placement_names
+from broadsheet.readers.reader import VIEW_SECONDS
 from broadsheet.signals.live import SIGNALS
-from broadsheet.signals.timing import NEVER
 from broadsheet.signals.traffic import CLICKS, VIEWS
 
 NOTICEABLE = 0.01
@@ -65,8 +65,8 @@ def signal_clause(
         is_fresh = hours < _FRESH_HOURS and signals[_LOG_AGE] < reference[_LOG_AGE]
         return f"it was published {_age(hours)}" if is_fresh else None
     if group == "timing":
-        has_visited = signals[_SINCE_VISIT] < log(NEVER / 3_600) - 0.01
-        return "it is new since your last visit" if has_visited and signals[_NEW] > 0 else None
+        is_known = signals[_SINCE_VISIT] < log(VIEW_SECONDS / 3_600)  # an earlier visit may not be the last
+        return "it is new since your last visit" if is_known and signals[_NEW] > 0 else None
     if group == "familiarity":
         return "you have come across its headline" if signals[_SEEN_COUNT] else None
     kind, clauses = _TRAFFIC_CLAUSES[group]

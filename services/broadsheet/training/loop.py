@@ -116,7 +116,14 @@ class Learner(Generic[Module]):
                 self.best_weights = {} if self._task.refits else copy.deepcopy(self.result.state_dict())
         if self._path:
             parts = [part.state_dict() for part in self._parts]
-            state = (self.epoch, self.best_epoch, asdict(self.best), self.best_weights, parts)
+            state = (
+                self.epoch,
+                self.best_epoch,
+                asdict(self.best),
+                self.best_weights,
+                parts,
+                torch.get_rng_state(),
+            )
             torch.save(state, partial := self._path.with_suffix(".partial"))
             partial.replace(self._path)
 
@@ -131,9 +138,10 @@ class Learner(Generic[Module]):
     def _resume(self, path: Path) -> None:
         try:
             state = torch.load(path, map_location=self._run.device, weights_only=True)
-            self.epoch, self.best_epoch, best, self.best_weights, parts = state
+            self.epoch, self.best_epoch, best, self.best_weights, parts, generator = state
             for part, saved in zip(self._parts, parts, strict=True):
                 part.load_state_dict(saved)
+            torch.set_rng_state(generator.cpu())  # the next model's first weights are drawn from it
         except Exception as error:  # torch raises many kinds for a damaged file
             raise BroadsheetError(
                 f"{path} cannot be resumed from; delete its folder to start again"

@@ -14,7 +14,7 @@ GROUPS = {
     "prominence": tuple(f"{what}_{name}" for what in ("views", "share") for name in HALF_LIFE_NAMES),
     "popularity": tuple(f"{what}_{name}" for what in ("clicks", "click_rate") for name in HALF_LIFE_NAMES),
     "familiarity": ("seen_count", "seen_lately", "seen_recency", "already_read"),
-    "timing": timing.NAMES,
+    "timing": timing.OF_ARTICLE,
 }
 """The signals in column order, under the names of the groups that explanations credit."""
 
@@ -31,10 +31,11 @@ _AVERAGED = (
 )
 SLATE_CONTEXT = ("slate_log_size", *(f"slate_{name}" for name in _AVERAGED))
 """What the named candidates are like together, which tells the slate head what kind of page it orders.
-It is the same for all of them, so it is part of an explanation's base value. For the feed head it is 0."""
+For the feed head it is 0."""
 
-SIGNALS = (*(name for names in GROUPS.values() for name in names), *SLATE_CONTEXT)
-"""New ones go at the end: an older bundle takes as many as it was trained on."""
+SIGNALS = (*(name for names in GROUPS.values() for name in names), *timing.OF_READER, *SLATE_CONTEXT)
+"""Those of no group are the same for every candidate, so they are part of an explanation's base value.
+New ones go at the end: an older bundle takes as many as it was trained on."""
 
 THINNEST_TRAFFIC = 0.05
 """Traffic below this share of the reference is not scaled up further: its counts are mostly noise."""

@@ -8,10 +8,8 @@ from broadsheet.arrays import Doubles, Floats
 from broadsheet.readers.profile import Profile
 from broadsheet.signals.traffic import LAG
 
-NAMES = (
-    "new_since_visit",
-    "new_since_action",
-    "actions_since",
+OF_ARTICLE = ("new_since_visit", "new_since_action", "actions_since")
+OF_READER = (
     "log_since_visit",
     "log_since_action",
     "visit_views",
@@ -27,7 +25,7 @@ _OLD = 72_000.0
 
 
 def add_timing(signals: Floats, profile: Profile, published: Doubles, now: float) -> None:
-    """Fills `signals` [names, articles]. An action is a view or a click, at least `LAG` old."""
+    """Fills `signals` [OF_ARTICLE then OF_READER, articles]. An action is a view or a click, at least `LAG` old."""
     last_visit = last_action = now - NEVER
     since: np.ndarray | int = 0
     for row, times in ((5, profile.view_times), (6, profile.click_times)):

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x62roadsheet/v1/user.proto\x12\rbroadsheet.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"!\n\x0eGetUserRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\"n\n\x0fGetUserResponse\x12\x11\n\tclick_ids\x18\x01 \x03(\t\x12*\n\x06topics\x18\x02 \x03(\x0b\x32\x1a.broadsheet.v1.TopicWeight\x12\x0e\n\x06\x66ollow\x18\x03 \x03(\t\x12\x0c\n\x04mute\x18\x04 \x03(\t\",\n\x0bTopicWeight\x12\r\n\x05topic\x18\x01 \x01(\t\x12\x0e\n\x06weight\x18\x02 \x01(\x01\"V\n\x16UpdateInterestsRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\x0e\n\x06\x66ollow\x18\x02 \x03(\t\x12\x0c\n\x04mute\x18\x03 \x03(\t\x12\r\n\x05reset\x18\x04 \x03(\t\"\x19\n\x17UpdateInterestsResponse\"#\n\x10\x45raseUserRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\"\x13\n\x11\x45raseUserResponse\":\n\x11MergeUsersRequest\x12\x14\n\x0c\x61nonymous_id\x18\x01 \x01(\t\x12\x0f\n\x07user_id\x18\x02 \x01(\t\"\x14\n\x12MergeUsersResponse\"$\n\x11\x45xportUserRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\"\xc5\x01\n\x12\x45xportUserResponse\x12(\n\x06\x63licks\x18\x01 \x03(\x0b\x32\x18.broadsheet.v1.Encounter\x12\'\n\x05views\x18\x02 \x03(\x0b\x32\x18.broadsheet.v1.Encounter\x12*\n\x06topics\x18\x03 \x03(\x0b\x32\x1a.broadsheet.v1.TopicWeight\x12\x0e\n\x06\x66ollow\x18\x04 \x03(\t\x12\x0c\n\x04mute\x18\x05 \x03(\t\x12\x12\n\nmerged_ids\x18\x06 \x03(\t\"I\n\tEncounter\x12\x12\n\narticle_id\x18\x01 \x01(\t\x12(\n\x04time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"9\n\x10ResetUserRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\x14\n\x0ckeep_choices\x18\x02 \x01(\x08\"\x13\n\x11ResetUserResponse2\xff\x03\n\x0bUserService\x12H\n\x07GetUser\x12\x1d.broadsheet.v1.GetUserRequest\x1a\x1e.broadsheet.v1.GetUserResponse\x12`\n\x0fUpdateInterests\x12%.broadsheet.v1.UpdateInterestsRequest\x1a&.broadsheet.v1.UpdateInterestsResponse\x12N\n\tEraseUser\x12\x1f.broadsheet.v1.EraseUserRequest\x1a .broadsheet.v1.EraseUserResponse\x12Q\n\nMergeUsers\x12 .broadsheet.v1.MergeUsersRequest\x1a!.broadsheet.v1.MergeUsersResponse\x12Q\n\nExportUser\x12 .broadsheet.v1.ExportUserRequest\x1a!.broadsheet.v1.ExportUserResponse\x12N\n\tResetUser\x12\x1f.broadsheet.v1.ResetUserRequest\x1a .broadsheet.v1.ResetUserResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x62roadsheet/v1/user.proto\x12\rbroadsheet.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"!\n\x0eGetUserRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\"n\n\x0fGetUserResponse\x12\x11\n\tclick_ids\x18\x01 \x03(\t\x12*\n\x06topics\x18\x02 \x03(\x0b\x32\x1a.broadsheet.v1.TopicWeight\x12\x0e\n\x06\x66ollow\x18\x03 \x03(\t\x12\x0c\n\x04mute\x18\x04 \x03(\t\",\n\x0bTopicWeight\x12\r\n\x05topic\x18\x01 \x01(\t\x12\x0e\n\x06weight\x18\x02 \x01(\x01\"V\n\x16UpdateInterestsRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\x0e\n\x06\x66ollow\x18\x02 \x03(\t\x12\x0c\n\x04mute\x18\x03 \x03(\t\x12\r\n\x05reset\x18\x04 \x03(\t\"\x19\n\x17UpdateInterestsResponse\"#\n\x10\x45raseUserRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\"\x13\n\x11\x45raseUserResponse\":\n\x11MergeUsersRequest\x12\x14\n\x0c\x61nonymous_id\x18\x01 \x01(\t\x12\x0f\n\x07user_id\x18\x02 \x01(\t\"\x14\n\x12MergeUsersResponse\"$\n\x11\x45xportUserRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\"\xf7\x01\n\x12\x45xportUserResponse\x12(\n\x06\x63licks\x18\x01 \x03(\x0b\x32\x18.broadsheet.v1.Encounter\x12\'\n\x05views\x18\x02 \x03(\x0b\x32\x18.broadsheet.v1.Encounter\x12*\n\x06topics\x18\x03 \x03(\x0b\x32\x1a.broadsheet.v1.TopicWeight\x12\x0e\n\x06\x66ollow\x18\x04 \x03(\t\x12\x0c\n\x04mute\x18\x05 \x03(\t\x12\x12\n\nmerged_ids\x18\x06 \x03(\t\x12\x30\n\tlong_term\x18\x07 \x03(\x0b\x32\x1d.broadsheet.v1.LongTermVector\"3\n\x0eLongTermVector\x12\x11\n\tbundle_id\x18\x01 \x01(\t\x12\x0e\n\x06values\x18\x02 \x03(\x02\"I\n\tEncounter\x12\x12\n\narticle_id\x18\x01 \x01(\t\x12(\n\x04time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"9\n\x10ResetUserRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\x14\n\x0ckeep_choices\x18\x02 \x01(\x08\"\x13\n\x11ResetUserResponse2\xff\x03\n\x0bUserService\x12H\n\x07GetUser\x12\x1d.broadsheet.v1.GetUserRequest\x1a\x1e.broadsheet.v1.GetUserResponse\x12`\n\x0fUpdateInterests\x12%.broadsheet.v1.UpdateInterestsRequest\x1a&.broadsheet.v1.UpdateInterestsResponse\x12N\n\tEraseUser\x12\x1f.broadsheet.v1.EraseUserRequest\x1a .broadsheet.v1.EraseUserResponse\x12Q\n\nMergeUsers\x12 .broadsheet.v1.MergeUsersRequest\x1a!.broadsheet.v1.MergeUsersResponse\x12Q\n\nExportUser\x12 .broadsheet.v1.ExportUserRequest\x1a!.broadsheet.v1.ExportUserResponse\x12N\n\tResetUser\x12\x1f.broadsheet.v1.ResetUserRequest\x1a .broadsheet.v1.ResetUserResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -53,13 +53,15 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_EXPORTUSERREQUEST']._serialized_start=524
   _globals['_EXPORTUSERREQUEST']._serialized_end=560
   _globals['_EXPORTUSERRESPONSE']._serialized_start=563
-  _globals['_EXPORTUSERRESPONSE']._serialized_end=760
-  _globals['_ENCOUNTER']._serialized_start=762
-  _globals['_ENCOUNTER']._serialized_end=835
-  _globals['_RESETUSERREQUEST']._serialized_start=837
-  _globals['_RESETUSERREQUEST']._serialized_end=894
-  _globals['_RESETUSERRESPONSE']._serialized_start=896
-  _globals['_RESETUSERRESPONSE']._serialized_end=915
-  _globals['_USERSERVICE']._serialized_start=918
-  _globals['_USERSERVICE']._serialized_end=1429
+  _globals['_EXPORTUSERRESPONSE']._serialized_end=810
+  _globals['_LONGTERMVECTOR']._serialized_start=812
+  _globals['_LONGTERMVECTOR']._serialized_end=863
+  _globals['_ENCOUNTER']._serialized_start=865
+  _globals['_ENCOUNTER']._serialized_end=938
+  _globals['_RESETUSERREQUEST']._serialized_start=940
+  _globals['_RESETUSERREQUEST']._serialized_end=997
+  _globals['_RESETUSERRESPONSE']._serialized_start=999
+  _globals['_RESETUSERRESPONSE']._serialized_end=1018
+  _globals['_USERSERVICE']._serialized_start=1021
+  _globals['_USERSERVICE']._serialized_end=1532
 # @@protoc_insertion_point(module_scope)

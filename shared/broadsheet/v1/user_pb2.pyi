@@ -282,6 +282,7 @@ class ExportUserResponse(_message.Message):
     FOLLOW_FIELD_NUMBER: _builtins.int
     MUTE_FIELD_NUMBER: _builtins.int
     MERGED_IDS_FIELD_NUMBER: _builtins.int
+    LONG_TERM_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def clicks(self) -> _containers.RepeatedCompositeFieldContainer[Global___Encounter]:
         """The articles read, oldest first."""
@@ -306,6 +307,10 @@ class ExportUserResponse(_message.Message):
     def merged_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The ids that were merged into this one."""
 
+    @_builtins.property
+    def long_term(self) -> _containers.RepeatedCompositeFieldContainer[Global___LongTermVector]:
+        """What LSTUR models have learned of the reader."""
+
     def __init__(
         self,
         *,
@@ -315,14 +320,43 @@ class ExportUserResponse(_message.Message):
         follow: _abc.Iterable[_builtins.str] | None = ...,
         mute: _abc.Iterable[_builtins.str] | None = ...,
         merged_ids: _abc.Iterable[_builtins.str] | None = ...,
+        long_term: _abc.Iterable[Global___LongTermVector] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["clicks", b"clicks", "follow", b"follow", "merged_ids", b"merged_ids", "mute", b"mute", "topics", b"topics", "views", b"views"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["clicks", b"clicks", "follow", b"follow", "long_term", b"long_term", "merged_ids", b"merged_ids", "mute", b"mute", "topics", b"topics", "views", b"views"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ExportUserResponse: _TypeAlias = ExportUserResponse  # noqa: Y015
+
+@_typing.final
+class LongTermVector(_message.Message):
+    """One LSTUR model's vector of a reader."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BUNDLE_ID_FIELD_NUMBER: _builtins.int
+    VALUES_FIELD_NUMBER: _builtins.int
+    bundle_id: _builtins.str
+    """The model's bundle."""
+    @_builtins.property
+    def values(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """The vector."""
+
+    def __init__(
+        self,
+        *,
+        bundle_id: _builtins.str = ...,
+        values: _abc.Iterable[_builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bundle_id", b"bundle_id", "values", b"values"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LongTermVector: _TypeAlias = LongTermVector  # noqa: Y015
 
 @_typing.final
 class Encounter(_message.Message):

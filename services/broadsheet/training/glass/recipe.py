@@ -12,6 +12,7 @@ from broadsheet.bundle.towers import topic_indices
 from broadsheet.datasets.log import ClickLog
 from broadsheet.embeddings import embed
 from broadsheet.errors import BroadsheetError
+from broadsheet.signals import timing
 from broadsheet.signals.live import GROUPS, SIGNALS
 from broadsheet.training.articles import by_row, catalog_without_vectors, topic_names
 from broadsheet.training.glass.examples import Examples, reference_traffic, replay_examples, within_reach
@@ -93,7 +94,9 @@ def _initial_head(config: GlassConfig, tower: ArticleTower, replays: Sequence[Ex
     signals = torch.from_numpy(examples.signals[:: len(examples.signals) // 200_000 + 1]).float()
     with torch.no_grad():
         head.score.signal_mean.copy_(signals.mean(0))
-        least_spread = torch.tensor([0.5 if name in GROUPS["timing"] else 0.1 for name in SIGNALS])
+        least_spread = torch.tensor(
+            [0.5 if name in timing.OF_ARTICLE + timing.OF_READER else 0.1 for name in SIGNALS]
+        )
         head.score.signal_spread.copy_(signals.std(0).maximum(least_spread))
         bounds = [(each.signals.min(0), each.signals.max(0)) for each in replays]
         head.score.signal_range.copy_(
