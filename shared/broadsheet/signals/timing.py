@@ -25,7 +25,7 @@ _OLD = 72_000.0
 
 
 def add_timing(signals: Floats, profile: Profile, published: Doubles, now: float) -> None:
-    """Fills `signals` [OF_ARTICLE then OF_READER, articles]. An action is a view or a click, at least `LAG` old."""
+    """Fills the rows of `signals` in the order above. An action is a view or click at least `LAG` old."""
     last_visit = last_action = now - NEVER
     since: np.ndarray | int = 0
     for row, times in ((5, profile.view_times), (6, profile.click_times)):
