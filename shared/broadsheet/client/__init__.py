@@ -5,5 +5,6 @@ from broadsheet.client.events import click, impression
 from broadsheet.v1.catalog_pb2 import Article
 from broadsheet.v1.editor_pb2 import Rule
 from broadsheet.v1.event_pb2 import Event
+from broadsheet.v1.user_pb2 import ProfileEdit
 
-__all__ = ["Article", "AsyncClient", "Client", "Event", "Rule", "click", "impression"]
+__all__ = ["Article", "AsyncClient", "Client", "Event", "ProfileEdit", "Rule", "click", "impression"]

@@ -34,6 +34,9 @@ class Client:
             return invoke
 
         self.rank = bind(methods.rank)
+        self.explain = bind(methods.explain)
+        self.find_counterfactual = bind(methods.find_counterfactual)
+        self.list_topics = bind(methods.list_topics)
         self.upsert_articles = bind(methods.upsert_articles)
         self.withdraw_articles = bind(methods.withdraw_articles)
         self.restore_articles = bind(methods.restore_articles)
@@ -79,6 +82,9 @@ class AsyncClient:
             return invoke
 
         self.rank = bind(methods.rank)
+        self.explain = bind(methods.explain)
+        self.find_counterfactual = bind(methods.find_counterfactual)
+        self.list_topics = bind(methods.list_topics)
         self.upsert_articles = bind(methods.upsert_articles)
         self.withdraw_articles = bind(methods.withdraw_articles)
         self.restore_articles = bind(methods.restore_articles)

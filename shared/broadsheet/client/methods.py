@@ -3,15 +3,26 @@
 import uuid
 from collections.abc import Callable, Iterable
 from datetime import timedelta
-from typing import Generic, Literal, ParamSpec, TypeVar
+from typing import Any, Generic, Literal, ParamSpec, TypeVar, cast
 
 from google.protobuf.message import Message
 
 from broadsheet.client.ids import several
-from broadsheet.v1 import catalog_pb2, editor_pb2, event_pb2, rank_pb2, user_pb2
+from broadsheet.v1 import catalog_pb2, editor_pb2, event_pb2, explanation_pb2, rank_pb2, user_pb2
 
 Arguments = ParamSpec("Arguments")
 Response = TypeVar("Response", bound=Message)
+Style = Literal[
+    "default",
+    "shapley_words",
+    "shapley_diagram",
+    "similar_article",
+    "shared_entity",
+    "interest",
+    "category",
+    "snippet",
+    "plain",
+]
 
 
 class Method(Generic[Arguments, Response]):
@@ -30,6 +41,11 @@ def _method(
     path: str, response: type[Response], *, bulk: bool = False
 ) -> Callable[[Callable[Arguments, Message]], Method[Arguments, Response]]:
     return lambda build: Method(path, response, build, bulk)
+
+
+def _reason_options(style: Style, language: str, threshold: float | None) -> explanation_pb2.ReasonOptions:
+    number = explanation_pb2.Style.Value(f"STYLE_{'UNSPECIFIED' if style == 'default' else style.upper()}")
+    return explanation_pb2.ReasonOptions(style=number, language=language, similarity_threshold=threshold)
 
 
 @_method("RankService/Rank", rank_pb2.RankResponse)
@@ -51,7 +67,11 @@ def rank(
     regions: Iterable[str] = (),
     max_age: timedelta | None = None,
     entitlements: Iterable[str] = (),
-) -> Message:
+    style: Style = "default",
+    language: str = "",
+    similarity_threshold: float | None = None,
+    what_if: user_pb2.ProfileEdit | None = None,
+) -> rank_pb2.RankRequest:
     """A page of the reader's feed, of another list, or of the named candidates."""
     candidates = None if candidate_ids is None else list(several(candidate_ids))
     if candidates == []:
@@ -67,6 +87,8 @@ def rank(
         related_to=related_to,
         diversity=diversity,
         no_consent=no_consent,
+        reasons=_reason_options(style, language, similarity_threshold),
+        what_if=what_if,
         filter=catalog_pb2.Filter(
             sections=several(sections),
             languages=several(languages),
@@ -76,6 +98,37 @@ def rank(
             entitlements=several(entitlements),
         ),
     )
+
+
+@_method("ExplanationService/Explain", explanation_pb2.ExplainResponse)
+def explain(
+    user_id: str,
+    rank_id: str,
+    article_id: str,
+    *,
+    style: Style = "default",
+    language: str = "",
+    similarity_threshold: float | None = None,
+) -> Message:
+    """Why an article was on a page that was served earlier."""
+    options = _reason_options(style, language, similarity_threshold)
+    return explanation_pb2.ExplainRequest(
+        user_id=user_id, rank_id=rank_id, article_id=article_id, options=options
+    )
+
+
+@_method("RankService/FindCounterfactual", rank_pb2.FindCounterfactualResponse)
+def find_counterfactual(user_id: str, article_id: str, **page: Any) -> Message:
+    """The clicks and topics without which the article leaves the page that `rank(user_id, **page)` gives."""
+    return rank_pb2.FindCounterfactualRequest(
+        page=cast(rank_pb2.RankRequest, rank.build(user_id, **page)), article_id=article_id
+    )
+
+
+@_method("RankService/ListTopics", rank_pb2.ListTopicsResponse)
+def list_topics(*, entitlements: Iterable[str] = ()) -> Message:
+    """The categories, with their shares of everybody's clicks."""
+    return rank_pb2.ListTopicsRequest(filter=catalog_pb2.Filter(entitlements=several(entitlements)))
 
 
 @_method("CatalogService/UpsertArticles", catalog_pb2.UpsertArticlesResponse, bulk=True)
@@ -114,11 +167,32 @@ def get_user(user_id: str) -> Message:
 
 @_method("UserService/UpdateInterests", user_pb2.UpdateInterestsResponse)
 def update_interests(
-    user_id: str, *, follow: Iterable[str] = (), mute: Iterable[str] = (), reset: Iterable[str] = ()
+    user_id: str,
+    *,
+    follow: Iterable[str] = (),
+    mute: Iterable[str] = (),
+    drop: Iterable[str] = (),
+    reset: Iterable[str] = (),
+    hide_article_ids: Iterable[str] = (),
+    hide_sources: Iterable[str] = (),
+    unhide_article_ids: Iterable[str] = (),
+    unhide_sources: Iterable[str] = (),
+    forget_click_ids: Iterable[str] = (),
+    diversity: float | None = None,
 ) -> Message:
-    """Follows, mutes or resets topics."""
+    """Stores a reader's choices."""
     return user_pb2.UpdateInterestsRequest(
-        user_id=user_id, follow=several(follow), mute=several(mute), reset=several(reset)
+        user_id=user_id,
+        follow=several(follow),
+        mute=several(mute),
+        drop=several(drop),
+        reset=several(reset),
+        hide_article_ids=several(hide_article_ids),
+        hide_sources=several(hide_sources),
+        unhide_article_ids=several(unhide_article_ids),
+        unhide_sources=several(unhide_sources),
+        forget_click_ids=several(forget_click_ids),
+        diversity=diversity,
     )
 
 

@@ -23,19 +23,20 @@ _sym_db = _symbol_database.Default()
 
 
 from broadsheet.v1 import scoring_pb2 as broadsheet_dot_v1_dot_scoring__pb2
+from broadsheet.v1 import user_pb2 as broadsheet_dot_v1_dot_user__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x62roadsheet/v1/encoder.proto\x12\rbroadsheet.v1\x1a\x1b\x62roadsheet/v1/scoring.proto\"\x92\x01\n\x11\x45ncodeUserRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12!\n\x04head\x18\x02 \x01(\x0e\x32\x13.broadsheet.v1.Head\x12\x1c\n\x14with_history_vectors\x18\x03 \x01(\x08\x12+\n\twatermark\x18\x04 \x01(\x0b\x32\x18.broadsheet.v1.Watermark\"\xf4\x02\n\x12\x45ncodeUserResponse\x12\x0e\n\x06vector\x18\x01 \x01(\x0c\x12\x14\n\x0chistory_keys\x18\x02 \x01(\x0c\x12\x17\n\x0fhistory_vectors\x18\x03 \x01(\x0c\x12\x12\n\ntopic_keys\x18\x04 \x01(\x0c\x12\x15\n\rtopic_weights\x18\x05 \x01(\x0c\x12\x11\n\tread_keys\x18\x06 \x01(\x0c\x12\x11\n\tview_keys\x18\x07 \x01(\x0c\x12\x12\n\nview_times\x18\x08 \x01(\x0c\x12+\n\twatermark\x18\t \x01(\x0b\x32\x18.broadsheet.v1.Watermark\x12\x12\n\nmuted_keys\x18\n \x01(\x0c\x12\x18\n\x10interest_vectors\x18\x0b \x01(\x0c\x12\r\n\x05query\x18\x0c \x01(\x0c\x12\x14\n\x0cprofile_keys\x18\r \x01(\x0c\x12\x11\n\tlong_term\x18\x0e \x01(\x0c\x12\x13\n\x0b\x63lick_times\x18\x0f \x01(\x0c\x12\x12\n\nclick_ages\x18\x10 \x01(\x0c\x32\x63\n\x0e\x45ncoderService\x12Q\n\nEncodeUser\x12 .broadsheet.v1.EncodeUserRequest\x1a!.broadsheet.v1.EncodeUserResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x62roadsheet/v1/encoder.proto\x12\rbroadsheet.v1\x1a\x1b\x62roadsheet/v1/scoring.proto\x1a\x18\x62roadsheet/v1/user.proto\"\xbf\x01\n\x11\x45ncodeUserRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12!\n\x04head\x18\x02 \x01(\x0e\x32\x13.broadsheet.v1.Head\x12\x1c\n\x14with_history_vectors\x18\x03 \x01(\x08\x12+\n\twatermark\x18\x04 \x01(\x0b\x32\x18.broadsheet.v1.Watermark\x12+\n\x07what_if\x18\x05 \x01(\x0b\x32\x1a.broadsheet.v1.ProfileEdit\"\xf4\x02\n\x12\x45ncodeUserResponse\x12\x0e\n\x06vector\x18\x01 \x01(\x0c\x12\x14\n\x0chistory_keys\x18\x02 \x01(\x0c\x12\x17\n\x0fhistory_vectors\x18\x03 \x01(\x0c\x12\x12\n\ntopic_keys\x18\x04 \x01(\x0c\x12\x15\n\rtopic_weights\x18\x05 \x01(\x0c\x12\x11\n\tread_keys\x18\x06 \x01(\x0c\x12\x11\n\tview_keys\x18\x07 \x01(\x0c\x12\x12\n\nview_times\x18\x08 \x01(\x0c\x12+\n\twatermark\x18\t \x01(\x0b\x32\x18.broadsheet.v1.Watermark\x12\x12\n\nmuted_keys\x18\n \x01(\x0c\x12\x18\n\x10interest_vectors\x18\x0b \x01(\x0c\x12\r\n\x05query\x18\x0c \x01(\x0c\x12\x14\n\x0cprofile_keys\x18\r \x01(\x0c\x12\x11\n\tlong_term\x18\x0e \x01(\x0c\x12\x13\n\x0b\x63lick_times\x18\x0f \x01(\x0c\x12\x12\n\nclick_ages\x18\x10 \x01(\x0c\x32\x63\n\x0e\x45ncoderService\x12Q\n\nEncodeUser\x12 .broadsheet.v1.EncodeUserRequest\x1a!.broadsheet.v1.EncodeUserResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'broadsheet.v1.encoder_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_ENCODEUSERREQUEST']._serialized_start=76
-  _globals['_ENCODEUSERREQUEST']._serialized_end=222
-  _globals['_ENCODEUSERRESPONSE']._serialized_start=225
-  _globals['_ENCODEUSERRESPONSE']._serialized_end=597
-  _globals['_ENCODERSERVICE']._serialized_start=599
-  _globals['_ENCODERSERVICE']._serialized_end=698
+  _globals['_ENCODEUSERREQUEST']._serialized_start=102
+  _globals['_ENCODEUSERREQUEST']._serialized_end=293
+  _globals['_ENCODEUSERRESPONSE']._serialized_start=296
+  _globals['_ENCODEUSERRESPONSE']._serialized_end=668
+  _globals['_ENCODERSERVICE']._serialized_start=670
+  _globals['_ENCODERSERVICE']._serialized_end=769
 # @@protoc_insertion_point(module_scope)

@@ -4,6 +4,7 @@ isort:skip_file
 """
 
 from broadsheet.v1 import scoring_pb2 as _scoring_pb2
+from broadsheet.v1 import user_pb2 as _user_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 import builtins as _builtins
@@ -27,6 +28,7 @@ class EncodeUserRequest(_message.Message):
     HEAD_FIELD_NUMBER: _builtins.int
     WITH_HISTORY_VECTORS_FIELD_NUMBER: _builtins.int
     WATERMARK_FIELD_NUMBER: _builtins.int
+    WHAT_IF_FIELD_NUMBER: _builtins.int
     user_id: _builtins.str
     """The reader."""
     head: _scoring_pb2.Head.ValueType
@@ -37,6 +39,10 @@ class EncodeUserRequest(_message.Message):
     def watermark(self) -> _scoring_pb2.Watermark:
         """What the caller has seen."""
 
+    @_builtins.property
+    def what_if(self) -> _user_pb2.ProfileEdit:
+        """An edit to suppose."""
+
     def __init__(
         self,
         *,
@@ -44,10 +50,11 @@ class EncodeUserRequest(_message.Message):
         head: _scoring_pb2.Head.ValueType = ...,
         with_history_vectors: _builtins.bool = ...,
         watermark: _scoring_pb2.Watermark | None = ...,
+        what_if: _user_pb2.ProfileEdit | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["watermark", b"watermark"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["watermark", b"watermark", "what_if", b"what_if"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["head", b"head", "user_id", b"user_id", "watermark", b"watermark", "with_history_vectors", b"with_history_vectors"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["head", b"head", "user_id", b"user_id", "watermark", b"watermark", "what_if", b"what_if", "with_history_vectors", b"with_history_vectors"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -100,7 +107,7 @@ class EncodeUserResponse(_message.Message):
     profile_keys: _builtins.bytes
     """The topics that `vector` was made from, if the model takes any: int64[topics]."""
     long_term: _builtins.bytes
-    """With `history_vectors`, the reader's long-term vector, if the model has one: float32[width]."""
+    """The reader's long-term vector, if the model has one: float32[width]."""
     click_times: _builtins.bytes
     """When the reader made their latest clicks, ascending: float64[clicks]."""
     click_ages: _builtins.bytes

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x62roadsheet/v1/event.proto\x12\rbroadsheet.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xca\x02\n\x05\x45vent\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07user_id\x18\x02 \x01(\t\x12.\n\nevent_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07rank_id\x18\x04 \x01(\t\x12%\n\x05\x63lick\x18\x05 \x01(\x0b\x32\x14.broadsheet.v1.ClickH\x00\x12/\n\nimpression\x18\x06 \x01(\x0b\x32\x19.broadsheet.v1.ImpressionH\x00\x12)\n\x07\x65rasure\x18\x07 \x01(\x0b\x32\x16.broadsheet.v1.ErasureH\x00\x12%\n\x05merge\x18\x08 \x01(\x0b\x32\x14.broadsheet.v1.MergeH\x00\x12\x31\n\x0binheritance\x18\t \x01(\x0b\x32\x1a.broadsheet.v1.InheritanceH\x00\x42\x06\n\x04kind\"C\n\x05\x43lick\x12\x12\n\narticle_id\x18\x01 \x01(\t\x12\x14\n\x0cread_seconds\x18\x02 \x01(\x01\x12\x10\n\x08imported\x18\x03 \x01(\x08\"!\n\nImpression\x12\x13\n\x0b\x61rticle_ids\x18\x01 \x03(\t\"\x19\n\x07\x45rasure\x12\x0e\n\x06marked\x18\x01 \x01(\x08\"\x1b\n\x05Merge\x12\x12\n\naccount_id\x18\x01 \x01(\t\"\\\n\x0bInheritance\x12\x11\n\tclick_ids\x18\x01 \x03(\t\x12\x13\n\x0b\x63lick_times\x18\x02 \x03(\x01\x12\x11\n\tview_keys\x18\x03 \x03(\x10\x12\x12\n\nview_times\x18\x04 \x03(\x01\";\n\x13RecordEventsRequest\x12$\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x14.broadsheet.v1.Event\"\x16\n\x14RecordEventsResponse2g\n\x0c\x45ventService\x12W\n\x0cRecordEvents\x12\".broadsheet.v1.RecordEventsRequest\x1a#.broadsheet.v1.RecordEventsResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x62roadsheet/v1/event.proto\x12\rbroadsheet.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xfb\x02\n\x05\x45vent\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07user_id\x18\x02 \x01(\t\x12.\n\nevent_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07rank_id\x18\x04 \x01(\t\x12%\n\x05\x63lick\x18\x05 \x01(\x0b\x32\x14.broadsheet.v1.ClickH\x00\x12/\n\nimpression\x18\x06 \x01(\x0b\x32\x19.broadsheet.v1.ImpressionH\x00\x12)\n\x07\x65rasure\x18\x07 \x01(\x0b\x32\x16.broadsheet.v1.ErasureH\x00\x12%\n\x05merge\x18\x08 \x01(\x0b\x32\x14.broadsheet.v1.MergeH\x00\x12\x31\n\x0binheritance\x18\t \x01(\x0b\x32\x1a.broadsheet.v1.InheritanceH\x00\x12/\n\nforgetting\x18\n \x01(\x0b\x32\x19.broadsheet.v1.ForgettingH\x00\x42\x06\n\x04kind\"C\n\x05\x43lick\x12\x12\n\narticle_id\x18\x01 \x01(\t\x12\x14\n\x0cread_seconds\x18\x02 \x01(\x01\x12\x10\n\x08imported\x18\x03 \x01(\x08\"!\n\nImpression\x12\x13\n\x0b\x61rticle_ids\x18\x01 \x03(\t\"\x19\n\x07\x45rasure\x12\x0e\n\x06marked\x18\x01 \x01(\x08\"\x1b\n\x05Merge\x12\x12\n\naccount_id\x18\x01 \x01(\t\"\\\n\x0bInheritance\x12\x11\n\tclick_ids\x18\x01 \x03(\t\x12\x13\n\x0b\x63lick_times\x18\x02 \x03(\x01\x12\x11\n\tview_keys\x18\x03 \x03(\x10\x12\x12\n\nview_times\x18\x04 \x03(\x01\"!\n\nForgetting\x12\x13\n\x0b\x61rticle_ids\x18\x01 \x03(\t\";\n\x13RecordEventsRequest\x12$\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x14.broadsheet.v1.Event\"\x16\n\x14RecordEventsResponse2g\n\x0c\x45ventService\x12W\n\x0cRecordEvents\x12\".broadsheet.v1.RecordEventsRequest\x1a#.broadsheet.v1.RecordEventsResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,21 +33,23 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'broadsheet.v1.event_pb2', _
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_EVENT']._serialized_start=78
-  _globals['_EVENT']._serialized_end=408
-  _globals['_CLICK']._serialized_start=410
-  _globals['_CLICK']._serialized_end=477
-  _globals['_IMPRESSION']._serialized_start=479
-  _globals['_IMPRESSION']._serialized_end=512
-  _globals['_ERASURE']._serialized_start=514
-  _globals['_ERASURE']._serialized_end=539
-  _globals['_MERGE']._serialized_start=541
-  _globals['_MERGE']._serialized_end=568
-  _globals['_INHERITANCE']._serialized_start=570
-  _globals['_INHERITANCE']._serialized_end=662
-  _globals['_RECORDEVENTSREQUEST']._serialized_start=664
-  _globals['_RECORDEVENTSREQUEST']._serialized_end=723
-  _globals['_RECORDEVENTSRESPONSE']._serialized_start=725
-  _globals['_RECORDEVENTSRESPONSE']._serialized_end=747
-  _globals['_EVENTSERVICE']._serialized_start=749
-  _globals['_EVENTSERVICE']._serialized_end=852
+  _globals['_EVENT']._serialized_end=457
+  _globals['_CLICK']._serialized_start=459
+  _globals['_CLICK']._serialized_end=526
+  _globals['_IMPRESSION']._serialized_start=528
+  _globals['_IMPRESSION']._serialized_end=561
+  _globals['_ERASURE']._serialized_start=563
+  _globals['_ERASURE']._serialized_end=588
+  _globals['_MERGE']._serialized_start=590
+  _globals['_MERGE']._serialized_end=617
+  _globals['_INHERITANCE']._serialized_start=619
+  _globals['_INHERITANCE']._serialized_end=711
+  _globals['_FORGETTING']._serialized_start=713
+  _globals['_FORGETTING']._serialized_end=746
+  _globals['_RECORDEVENTSREQUEST']._serialized_start=748
+  _globals['_RECORDEVENTSREQUEST']._serialized_end=807
+  _globals['_RECORDEVENTSRESPONSE']._serialized_start=809
+  _globals['_RECORDEVENTSRESPONSE']._serialized_end=831
+  _globals['_EVENTSERVICE']._serialized_start=833
+  _globals['_EVENTSERVICE']._serialized_end=936
 # @@protoc_insertion_point(module_scope)

@@ -34,6 +34,7 @@ class Event(_message.Message):
     ERASURE_FIELD_NUMBER: _builtins.int
     MERGE_FIELD_NUMBER: _builtins.int
     INHERITANCE_FIELD_NUMBER: _builtins.int
+    FORGETTING_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Unique among this reader's events, so that a retry counts once. If missing, the content and time stand for it."""
     user_id: _builtins.str
@@ -54,7 +55,7 @@ class Event(_message.Message):
 
     @_builtins.property
     def erasure(self) -> Global___Erasure:
-        """The reader was reset or erased. RecordEvents refuses this kind and the next two, which UserService writes."""
+        """The reader was reset or erased. RecordEvents refuses this kind and the next three, which UserService writes."""
 
     @_builtins.property
     def merge(self) -> Global___Merge:
@@ -63,6 +64,10 @@ class Event(_message.Message):
     @_builtins.property
     def inheritance(self) -> Global___Inheritance:
         """The reader took over the history of a merged id."""
+
+    @_builtins.property
+    def forgetting(self) -> Global___Forgetting:
+        """The reader asked for clicks to be forgotten."""
 
     def __init__(
         self,
@@ -76,12 +81,13 @@ class Event(_message.Message):
         erasure: Global___Erasure | None = ...,
         merge: Global___Merge | None = ...,
         inheritance: Global___Inheritance | None = ...,
+        forgetting: Global___Forgetting | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["click", b"click", "erasure", b"erasure", "event_time", b"event_time", "impression", b"impression", "inheritance", b"inheritance", "kind", b"kind", "merge", b"merge"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["click", b"click", "erasure", b"erasure", "event_time", b"event_time", "forgetting", b"forgetting", "impression", b"impression", "inheritance", b"inheritance", "kind", b"kind", "merge", b"merge"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["click", b"click", "erasure", b"erasure", "event_time", b"event_time", "id", b"id", "impression", b"impression", "inheritance", b"inheritance", "kind", b"kind", "merge", b"merge", "rank_id", b"rank_id", "user_id", b"user_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["click", b"click", "erasure", b"erasure", "event_time", b"event_time", "forgetting", b"forgetting", "id", b"id", "impression", b"impression", "inheritance", b"inheritance", "kind", b"kind", "merge", b"merge", "rank_id", b"rank_id", "user_id", b"user_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["click", "impression", "erasure", "merge", "inheritance"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["click", "impression", "erasure", "merge", "inheritance", "forgetting"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
@@ -226,6 +232,30 @@ class Inheritance(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Inheritance: _TypeAlias = Inheritance  # noqa: Y015
+
+@_typing.final
+class Forgetting(_message.Message):
+    """Clicks to take out of the history."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ARTICLE_IDS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def article_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The clicked articles."""
+
+    def __init__(
+        self,
+        *,
+        article_ids: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["article_ids", b"article_ids"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Forgetting: _TypeAlias = Forgetting  # noqa: Y015
 
 @_typing.final
 class RecordEventsRequest(_message.Message):

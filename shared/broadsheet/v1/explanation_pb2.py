@@ -25,21 +25,31 @@ _sym_db = _symbol_database.Default()
 from broadsheet.v1 import scoring_pb2 as broadsheet_dot_v1_dot_scoring__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1f\x62roadsheet/v1/explanation.proto\x12\rbroadsheet.v1\x1a\x1b\x62roadsheet/v1/scoring.proto\"v\n\x0b\x45xplanation\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x12\n\nbase_value\x18\x02 \x01(\x01\x12\x32\n\rcontributions\x18\x03 \x03(\x0b\x32\x1b.broadsheet.v1.Contribution\x12\x11\n\testimated\x18\x04 \x01(\x08\"8\n\x0c\x43ontribution\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\x0b\n\x03key\x18\x02 \x01(\t\x12\r\n\x05value\x18\x03 \x01(\x01\"\xb3\x01\n\x12\x45xplainPageRequest\x12+\n\x06inputs\x18\x01 \x01(\x0b\x32\x1b.broadsheet.v1.ScoredInputs\x12\x17\n\x0fhistory_vectors\x18\x02 \x01(\x0c\x12\x17\n\x0f\x61rticle_vectors\x18\x03 \x01(\x0c\x12+\n\twatermark\x18\x04 \x01(\x0b\x32\x18.broadsheet.v1.Watermark\x12\x11\n\tlong_term\x18\x05 \x01(\x0c\"G\n\x13\x45xplainPageResponse\x12\x30\n\x0c\x65xplanations\x18\x01 \x03(\x0b\x32\x1a.broadsheet.v1.Explanation2j\n\x12\x45xplanationService\x12T\n\x0b\x45xplainPage\x12!.broadsheet.v1.ExplainPageRequest\x1a\".broadsheet.v1.ExplainPageResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1f\x62roadsheet/v1/explanation.proto\x12\rbroadsheet.v1\x1a\x1b\x62roadsheet/v1/scoring.proto\"\x82\x01\n\rReasonOptions\x12#\n\x05style\x18\x01 \x01(\x0e\x32\x14.broadsheet.v1.Style\x12\x10\n\x08language\x18\x02 \x01(\t\x12!\n\x14similarity_threshold\x18\x03 \x01(\x02H\x00\x88\x01\x01\x42\x17\n\x15_similarity_threshold\"\xe3\x01\n\x0b\x45xplanation\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x12\n\nbase_value\x18\x02 \x01(\x01\x12\x32\n\rcontributions\x18\x03 \x03(\x0b\x32\x1b.broadsheet.v1.Contribution\x12\x11\n\testimated\x18\x04 \x01(\x08\x12#\n\x05style\x18\x05 \x01(\x0e\x32\x14.broadsheet.v1.Style\x12#\n\x05\x62\x61sis\x18\x06 \x01(\x0e\x32\x14.broadsheet.v1.Basis\x12\x10\n\x08personal\x18\x07 \x01(\x08\x12\x0f\n\x07\x64iagram\x18\x08 \x01(\t\"V\n\x0c\x43ontribution\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\x0b\n\x03key\x18\x02 \x01(\t\x12\r\n\x05value\x18\x03 \x01(\x01\x12\r\n\x05label\x18\x04 \x01(\t\x12\r\n\x05share\x18\x05 \x01(\x01\"\xcf\x01\n\x12\x45xplainPageRequest\x12+\n\x06inputs\x18\x01 \x01(\x0b\x32\x1b.broadsheet.v1.ScoredInputs\x12\x17\n\x0fhistory_vectors\x18\x02 \x01(\x0c\x12\x17\n\x0f\x61rticle_vectors\x18\x03 \x01(\x0c\x12+\n\twatermark\x18\x04 \x01(\x0b\x32\x18.broadsheet.v1.Watermark\x12-\n\x07options\x18\x05 \x01(\x0b\x32\x1c.broadsheet.v1.ReasonOptions\"G\n\x13\x45xplainPageResponse\x12\x30\n\x0c\x65xplanations\x18\x01 \x03(\x0b\x32\x1a.broadsheet.v1.Explanation\"u\n\x0e\x45xplainRequest\x12\x0f\n\x07rank_id\x18\x01 \x01(\t\x12\x0f\n\x07user_id\x18\x02 \x01(\t\x12\x12\n\narticle_id\x18\x03 \x01(\t\x12-\n\x07options\x18\x04 \x01(\x0b\x32\x1c.broadsheet.v1.ReasonOptions\"Q\n\x0f\x45xplainResponse\x12/\n\x0b\x65xplanation\x18\x01 \x01(\x0b\x32\x1a.broadsheet.v1.Explanation\x12\r\n\x05score\x18\x02 \x01(\x01*\xd2\x01\n\x05Style\x12\x15\n\x11STYLE_UNSPECIFIED\x10\x00\x12\x17\n\x13STYLE_SHAPLEY_WORDS\x10\x01\x12\x19\n\x15STYLE_SHAPLEY_DIAGRAM\x10\x02\x12\x19\n\x15STYLE_SIMILAR_ARTICLE\x10\x03\x12\x17\n\x13STYLE_SHARED_ENTITY\x10\x04\x12\x12\n\x0eSTYLE_INTEREST\x10\x05\x12\x12\n\x0eSTYLE_CATEGORY\x10\x06\x12\x11\n\rSTYLE_SNIPPET\x10\x07\x12\x0f\n\x0bSTYLE_PLAIN\x10\x08*N\n\x05\x42\x61sis\x12\x15\n\x11\x42\x41SIS_UNSPECIFIED\x10\x00\x12\x15\n\x11\x42\x41SIS_DESCRIPTION\x10\x01\x12\x17\n\x13\x42\x41SIS_JUSTIFICATION\x10\x02\x32\xb4\x01\n\x12\x45xplanationService\x12T\n\x0b\x45xplainPage\x12!.broadsheet.v1.ExplainPageRequest\x1a\".broadsheet.v1.ExplainPageResponse\x12H\n\x07\x45xplain\x12\x1d.broadsheet.v1.ExplainRequest\x1a\x1e.broadsheet.v1.ExplainResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'broadsheet.v1.explanation_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_EXPLANATION']._serialized_start=79
-  _globals['_EXPLANATION']._serialized_end=197
-  _globals['_CONTRIBUTION']._serialized_start=199
-  _globals['_CONTRIBUTION']._serialized_end=255
-  _globals['_EXPLAINPAGEREQUEST']._serialized_start=258
-  _globals['_EXPLAINPAGEREQUEST']._serialized_end=437
-  _globals['_EXPLAINPAGERESPONSE']._serialized_start=439
-  _globals['_EXPLAINPAGERESPONSE']._serialized_end=510
-  _globals['_EXPLANATIONSERVICE']._serialized_start=512
-  _globals['_EXPLANATIONSERVICE']._serialized_end=618
+  _globals['_STYLE']._serialized_start=1016
+  _globals['_STYLE']._serialized_end=1226
+  _globals['_BASIS']._serialized_start=1228
+  _globals['_BASIS']._serialized_end=1306
+  _globals['_REASONOPTIONS']._serialized_start=80
+  _globals['_REASONOPTIONS']._serialized_end=210
+  _globals['_EXPLANATION']._serialized_start=213
+  _globals['_EXPLANATION']._serialized_end=440
+  _globals['_CONTRIBUTION']._serialized_start=442
+  _globals['_CONTRIBUTION']._serialized_end=528
+  _globals['_EXPLAINPAGEREQUEST']._serialized_start=531
+  _globals['_EXPLAINPAGEREQUEST']._serialized_end=738
+  _globals['_EXPLAINPAGERESPONSE']._serialized_start=740
+  _globals['_EXPLAINPAGERESPONSE']._serialized_end=811
+  _globals['_EXPLAINREQUEST']._serialized_start=813
+  _globals['_EXPLAINREQUEST']._serialized_end=930
+  _globals['_EXPLAINRESPONSE']._serialized_start=932
+  _globals['_EXPLAINRESPONSE']._serialized_end=1013
+  _globals['_EXPLANATIONSERVICE']._serialized_start=1309
+  _globals['_EXPLANATIONSERVICE']._serialized_end=1489
 # @@protoc_insertion_point(module_scope)

@@ -8,6 +8,7 @@ from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -19,6 +20,110 @@ else:
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class _Style:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _StyleEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Style.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    STYLE_UNSPECIFIED: _Style.ValueType  # 0
+    """The most useful reason that is true."""
+    STYLE_SHAPLEY_WORDS: _Style.ValueType  # 1
+    """The strongest causes in words, with their shares. A description."""
+    STYLE_SHAPLEY_DIAGRAM: _Style.ValueType  # 2
+    """The causes as a Sankey diagram. A description."""
+    STYLE_SIMILAR_ARTICLE: _Style.ValueType  # 3
+    """A read article that it is similar to. A justification, as are the rest."""
+    STYLE_SHARED_ENTITY: _Style.ValueType  # 4
+    """A person, place or organisation that it shares with a read article."""
+    STYLE_INTEREST: _Style.ValueType  # 5
+    """Its topic, if that is among the reader's interests."""
+    STYLE_CATEGORY: _Style.ValueType  # 6
+    """Its category."""
+    STYLE_SNIPPET: _Style.ValueType  # 7
+    """The start of its summary."""
+    STYLE_PLAIN: _Style.ValueType  # 8
+    """Only that it is recommended."""
+
+class Style(_Style, metaclass=_StyleEnumTypeWrapper):
+    """A way of giving a reason."""
+
+STYLE_UNSPECIFIED: Style.ValueType  # 0
+"""The most useful reason that is true."""
+STYLE_SHAPLEY_WORDS: Style.ValueType  # 1
+"""The strongest causes in words, with their shares. A description."""
+STYLE_SHAPLEY_DIAGRAM: Style.ValueType  # 2
+"""The causes as a Sankey diagram. A description."""
+STYLE_SIMILAR_ARTICLE: Style.ValueType  # 3
+"""A read article that it is similar to. A justification, as are the rest."""
+STYLE_SHARED_ENTITY: Style.ValueType  # 4
+"""A person, place or organisation that it shares with a read article."""
+STYLE_INTEREST: Style.ValueType  # 5
+"""Its topic, if that is among the reader's interests."""
+STYLE_CATEGORY: Style.ValueType  # 6
+"""Its category."""
+STYLE_SNIPPET: Style.ValueType  # 7
+"""The start of its summary."""
+STYLE_PLAIN: Style.ValueType  # 8
+"""Only that it is recommended."""
+Global___Style: _TypeAlias = Style  # noqa: Y015
+
+class _Basis:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _BasisEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Basis.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    BASIS_UNSPECIFIED: _Basis.ValueType  # 0
+    """Not set."""
+    BASIS_DESCRIPTION: _Basis.ValueType  # 1
+    """It tells what the model or a rule did."""
+    BASIS_JUSTIFICATION: _Basis.ValueType  # 2
+    """It states a fact about the article, which need not be why it was chosen."""
+
+class Basis(_Basis, metaclass=_BasisEnumTypeWrapper):
+    """What a reason claims."""
+
+BASIS_UNSPECIFIED: Basis.ValueType  # 0
+"""Not set."""
+BASIS_DESCRIPTION: Basis.ValueType  # 1
+"""It tells what the model or a rule did."""
+BASIS_JUSTIFICATION: Basis.ValueType  # 2
+"""It states a fact about the article, which need not be why it was chosen."""
+Global___Basis: _TypeAlias = Basis  # noqa: Y015
+
+@_typing.final
+class ReasonOptions(_message.Message):
+    """How reasons are to be given."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STYLE_FIELD_NUMBER: _builtins.int
+    LANGUAGE_FIELD_NUMBER: _builtins.int
+    SIMILARITY_THRESHOLD_FIELD_NUMBER: _builtins.int
+    style: Global___Style.ValueType
+    """The style. An article of which it would not be true gets the default instead."""
+    language: _builtins.str
+    """A language tag, for the server's templates. By default, and where they lack it, English."""
+    similarity_threshold: _builtins.float
+    """The least cosine between sentence embeddings that counts as similar. If missing, 0.6."""
+    def __init__(
+        self,
+        *,
+        style: Global___Style.ValueType = ...,
+        language: _builtins.str = ...,
+        similarity_threshold: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_similarity_threshold", b"_similarity_threshold", "similarity_threshold", b"similarity_threshold"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_similarity_threshold", b"_similarity_threshold", "language", b"language", "similarity_threshold", b"similarity_threshold", "style", b"style"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__similarity_threshold: _TypeAlias = _typing.Literal["similarity_threshold"]  # noqa: Y015
+    _WhichOneofArgType__similarity_threshold: _TypeAlias = _typing.Literal["_similarity_threshold", b"_similarity_threshold"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__similarity_threshold) -> _WhichOneofReturnType__similarity_threshold | None: ...
+
+Global___ReasonOptions: _TypeAlias = ReasonOptions  # noqa: Y015
+
 @_typing.final
 class Explanation(_message.Message):
     """Why an article has its score. `base_value` and the contributions sum to that score."""
@@ -29,12 +134,24 @@ class Explanation(_message.Message):
     BASE_VALUE_FIELD_NUMBER: _builtins.int
     CONTRIBUTIONS_FIELD_NUMBER: _builtins.int
     ESTIMATED_FIELD_NUMBER: _builtins.int
+    STYLE_FIELD_NUMBER: _builtins.int
+    BASIS_FIELD_NUMBER: _builtins.int
+    PERSONAL_FIELD_NUMBER: _builtins.int
+    DIAGRAM_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """One sentence for the reader, as plain text."""
     base_value: _builtins.float
     """The article's score for a reader with no history, under typical live signals."""
     estimated: _builtins.bool
     """True if the values are estimated from a sample of coalitions. They sum to the score even so."""
+    style: Global___Style.ValueType
+    """The style that it is in."""
+    basis: Global___Basis.ValueType
+    """What `text` claims."""
+    personal: _builtins.bool
+    """Whether `text` speaks of this reader's own reading or choices."""
+    diagram: _builtins.str
+    """In STYLE_SHAPLEY_DIAGRAM, an SVG image, with its text escaped and no script."""
     @_builtins.property
     def contributions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Contribution]:
         """Shapley values, largest first."""
@@ -46,10 +163,14 @@ class Explanation(_message.Message):
         base_value: _builtins.float = ...,
         contributions: _abc.Iterable[Global___Contribution] | None = ...,
         estimated: _builtins.bool = ...,
+        style: Global___Style.ValueType = ...,
+        basis: Global___Basis.ValueType = ...,
+        personal: _builtins.bool = ...,
+        diagram: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["base_value", b"base_value", "contributions", b"contributions", "estimated", b"estimated", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["base_value", b"base_value", "basis", b"basis", "contributions", b"contributions", "diagram", b"diagram", "estimated", b"estimated", "personal", b"personal", "style", b"style", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -64,24 +185,34 @@ class Contribution(_message.Message):
     KIND_FIELD_NUMBER: _builtins.int
     KEY_FIELD_NUMBER: _builtins.int
     VALUE_FIELD_NUMBER: _builtins.int
+    LABEL_FIELD_NUMBER: _builtins.int
+    SHARE_FIELD_NUMBER: _builtins.int
     kind: _builtins.str
-    """"click", "topic", "signal", "habit" for a long-term vector, or "other" for the remaining clicks together."""
+    """"click", "topic", "signal", "habit" for a long-term vector, "other" for the remaining clicks together,
+    or from Explain "changed", for what corrections since have made of the score.
+    """
     key: _builtins.str
     """The clicked article's id, the topic, or one of "freshness", "prominence", "popularity", "familiarity",
     "timing".
     """
     value: _builtins.float
     """Its Shapley value, in units of the score. It may be negative."""
+    label: _builtins.str
+    """In the two Shapley styles, the cause in words."""
+    share: _builtins.float
+    """In those styles, `value` over the sum of the positive contributions. This is what a percentage means."""
     def __init__(
         self,
         *,
         kind: _builtins.str = ...,
         key: _builtins.str = ...,
         value: _builtins.float = ...,
+        label: _builtins.str = ...,
+        share: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "kind", b"kind", "value", b"value"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "kind", b"kind", "label", b"label", "share", b"share", "value", b"value"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -97,13 +228,11 @@ class ExplainPageRequest(_message.Message):
     HISTORY_VECTORS_FIELD_NUMBER: _builtins.int
     ARTICLE_VECTORS_FIELD_NUMBER: _builtins.int
     WATERMARK_FIELD_NUMBER: _builtins.int
-    LONG_TERM_FIELD_NUMBER: _builtins.int
+    OPTIONS_FIELD_NUMBER: _builtins.int
     history_vectors: _builtins.bytes
     """The vectors of the reader's clicks: float32[clicks, dimensions]."""
     article_vectors: _builtins.bytes
     """The vectors of the page's articles: float32[articles, dimensions]."""
-    long_term: _builtins.bytes
-    """The reader's long-term vector, if the model has one: float32[width]."""
     @_builtins.property
     def inputs(self) -> _scoring_pb2.ScoredInputs:
         """What was scored."""
@@ -112,6 +241,10 @@ class ExplainPageRequest(_message.Message):
     def watermark(self) -> _scoring_pb2.Watermark:
         """What the caller has seen."""
 
+    @_builtins.property
+    def options(self) -> Global___ReasonOptions:
+        """How the reasons are to be given."""
+
     def __init__(
         self,
         *,
@@ -119,11 +252,11 @@ class ExplainPageRequest(_message.Message):
         history_vectors: _builtins.bytes = ...,
         article_vectors: _builtins.bytes = ...,
         watermark: _scoring_pb2.Watermark | None = ...,
-        long_term: _builtins.bytes = ...,
+        options: Global___ReasonOptions | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["inputs", b"inputs", "watermark", b"watermark"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["inputs", b"inputs", "options", b"options", "watermark", b"watermark"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["article_vectors", b"article_vectors", "history_vectors", b"history_vectors", "inputs", b"inputs", "long_term", b"long_term", "watermark", b"watermark"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["article_vectors", b"article_vectors", "history_vectors", b"history_vectors", "inputs", b"inputs", "options", b"options", "watermark", b"watermark"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -152,3 +285,67 @@ class ExplainPageResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ExplainPageResponse: _TypeAlias = ExplainPageResponse  # noqa: Y015
+
+@_typing.final
+class ExplainRequest(_message.Message):
+    """Names an article of a served page."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RANK_ID_FIELD_NUMBER: _builtins.int
+    USER_ID_FIELD_NUMBER: _builtins.int
+    ARTICLE_ID_FIELD_NUMBER: _builtins.int
+    OPTIONS_FIELD_NUMBER: _builtins.int
+    rank_id: _builtins.str
+    """The page's `rank_id`. Required."""
+    user_id: _builtins.str
+    """The reader that it was served to, or empty if it was served to none."""
+    article_id: _builtins.str
+    """The article. Required."""
+    @_builtins.property
+    def options(self) -> Global___ReasonOptions:
+        """How the reason is to be given."""
+
+    def __init__(
+        self,
+        *,
+        rank_id: _builtins.str = ...,
+        user_id: _builtins.str = ...,
+        article_id: _builtins.str = ...,
+        options: Global___ReasonOptions | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["article_id", b"article_id", "options", b"options", "rank_id", b"rank_id", "user_id", b"user_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExplainRequest: _TypeAlias = ExplainRequest  # noqa: Y015
+
+@_typing.final
+class ExplainResponse(_message.Message):
+    """Why it was there."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EXPLANATION_FIELD_NUMBER: _builtins.int
+    SCORE_FIELD_NUMBER: _builtins.int
+    score: _builtins.float
+    """The score that it had."""
+    @_builtins.property
+    def explanation(self) -> Global___Explanation:
+        """The reason."""
+
+    def __init__(
+        self,
+        *,
+        explanation: Global___Explanation | None = ...,
+        score: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["explanation", b"explanation"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["explanation", b"explanation", "score", b"score"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExplainResponse: _TypeAlias = ExplainResponse  # noqa: Y015

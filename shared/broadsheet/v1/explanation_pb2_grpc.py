@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class ExplanationServiceStub:
-    """Says why articles scored as they did. Ranking calls it; gateways need not.
+    """Says why articles are where they are.
     """
 
     def __init__(self, channel):
@@ -40,14 +40,26 @@ class ExplanationServiceStub:
                 request_serializer=broadsheet_dot_v1_dot_explanation__pb2.ExplainPageRequest.SerializeToString,
                 response_deserializer=broadsheet_dot_v1_dot_explanation__pb2.ExplainPageResponse.FromString,
                 _registered_method=True)
+        self.Explain = channel.unary_unary(
+                '/broadsheet.v1.ExplanationService/Explain',
+                request_serializer=broadsheet_dot_v1_dot_explanation__pb2.ExplainRequest.SerializeToString,
+                response_deserializer=broadsheet_dot_v1_dot_explanation__pb2.ExplainResponse.FromString,
+                _registered_method=True)
 
 
 class ExplanationServiceServicer:
-    """Says why articles scored as they did. Ranking calls it; gateways need not.
+    """Says why articles are where they are.
     """
 
     def ExplainPage(self, request, context):
-        """Explains each article of a page from the exact inputs that were scored.
+        """Explains each article of a page from the exact inputs that were scored. Ranking calls it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Explain(self, request, context):
+        """Explains an article that was served earlier, with the values that ranked it.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -61,6 +73,11 @@ def add_ExplanationServiceServicer_to_server(servicer, server):
                     request_deserializer=broadsheet_dot_v1_dot_explanation__pb2.ExplainPageRequest.FromString,
                     response_serializer=broadsheet_dot_v1_dot_explanation__pb2.ExplainPageResponse.SerializeToString,
             ),
+            'Explain': grpc.unary_unary_rpc_method_handler(
+                    servicer.Explain,
+                    request_deserializer=broadsheet_dot_v1_dot_explanation__pb2.ExplainRequest.FromString,
+                    response_serializer=broadsheet_dot_v1_dot_explanation__pb2.ExplainResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'broadsheet.v1.ExplanationService', rpc_method_handlers)
@@ -70,7 +87,7 @@ def add_ExplanationServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class ExplanationService:
-    """Says why articles scored as they did. Ranking calls it; gateways need not.
+    """Says why articles are where they are.
     """
 
     @staticmethod
@@ -90,6 +107,33 @@ class ExplanationService:
             '/broadsheet.v1.ExplanationService/ExplainPage',
             broadsheet_dot_v1_dot_explanation__pb2.ExplainPageRequest.SerializeToString,
             broadsheet_dot_v1_dot_explanation__pb2.ExplainPageResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Explain(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/broadsheet.v1.ExplanationService/Explain',
+            broadsheet_dot_v1_dot_explanation__pb2.ExplainRequest.SerializeToString,
+            broadsheet_dot_v1_dot_explanation__pb2.ExplainResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -27,25 +27,29 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class ExplanationServiceStub:
-    """Says why articles scored as they did. Ranking calls it; gateways need not."""
+    """Says why articles are where they are."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> ExplanationServiceAsyncStub: ...
     ExplainPage: _grpc.UnaryUnaryMultiCallable[_explanation_pb2.ExplainPageRequest, _explanation_pb2.ExplainPageResponse]
-    """Explains each article of a page from the exact inputs that were scored."""
+    """Explains each article of a page from the exact inputs that were scored. Ranking calls it."""
+    Explain: _grpc.UnaryUnaryMultiCallable[_explanation_pb2.ExplainRequest, _explanation_pb2.ExplainResponse]
+    """Explains an article that was served earlier, with the values that ranked it."""
 
 @_typing.type_check_only
 class ExplanationServiceAsyncStub(ExplanationServiceStub):
-    """Says why articles scored as they did. Ranking calls it; gateways need not."""
+    """Says why articles are where they are."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     ExplainPage: _aio.UnaryUnaryMultiCallable[_explanation_pb2.ExplainPageRequest, _explanation_pb2.ExplainPageResponse]  # type: ignore[assignment]
-    """Explains each article of a page from the exact inputs that were scored."""
+    """Explains each article of a page from the exact inputs that were scored. Ranking calls it."""
+    Explain: _aio.UnaryUnaryMultiCallable[_explanation_pb2.ExplainRequest, _explanation_pb2.ExplainResponse]  # type: ignore[assignment]
+    """Explains an article that was served earlier, with the values that ranked it."""
 
 class ExplanationServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Says why articles scored as they did. Ranking calls it; gateways need not."""
+    """Says why articles are where they are."""
 
     @_abc_1.abstractmethod
     def ExplainPage(
@@ -53,6 +57,14 @@ class ExplanationServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _explanation_pb2.ExplainPageRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_explanation_pb2.ExplainPageResponse, _abc.Awaitable[_explanation_pb2.ExplainPageResponse]]:
-        """Explains each article of a page from the exact inputs that were scored."""
+        """Explains each article of a page from the exact inputs that were scored. Ranking calls it."""
+
+    @_abc_1.abstractmethod
+    def Explain(
+        self,
+        request: _explanation_pb2.ExplainRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_explanation_pb2.ExplainResponse, _abc.Awaitable[_explanation_pb2.ExplainResponse]]:
+        """Explains an article that was served earlier, with the values that ranked it."""
 
 def add_ExplanationServiceServicer_to_server(servicer: ExplanationServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -5,9 +5,11 @@ isort:skip_file
 
 from broadsheet.v1 import catalog_pb2 as _catalog_pb2
 from broadsheet.v1 import explanation_pb2 as _explanation_pb2
+from broadsheet.v1 import user_pb2 as _user_pb2
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 import builtins as _builtins
@@ -62,6 +64,8 @@ class RankRequest(_message.Message):
     RELATED_TO_FIELD_NUMBER: _builtins.int
     DIVERSITY_FIELD_NUMBER: _builtins.int
     NO_CONSENT_FIELD_NUMBER: _builtins.int
+    REASONS_FIELD_NUMBER: _builtins.int
+    WHAT_IF_FIELD_NUMBER: _builtins.int
     user_id: _builtins.str
     """The reader. An unknown or empty id gets trending and latest articles."""
     page_size: _builtins.int
@@ -75,8 +79,8 @@ class RankRequest(_message.Message):
     related_to: _builtins.str
     """List the articles most like the one with this id, instead of following `order`."""
     diversity: _builtins.float
-    """From 0, which keeps to the order, to 1 for the most variety. If missing, the server's setting; for latest
-    and related articles, 0.
+    """From 0, which keeps to the order, to 1 for the most variety. If missing, the reader's choice or else the
+    server's setting; for latest and related articles, 0.
     """
     no_consent: _builtins.bool
     """The reader has not consented: `user_id` is not looked up, and the page is not logged."""
@@ -92,6 +96,14 @@ class RankRequest(_message.Message):
     def filter(self) -> _catalog_pb2.Filter:
         """Which articles may be on the page."""
 
+    @_builtins.property
+    def reasons(self) -> _explanation_pb2.ReasonOptions:
+        """How reasons are given, with `explain`."""
+
+    @_builtins.property
+    def what_if(self) -> _user_pb2.ProfileEdit:
+        """Preview the page as it would be after this edit. Neither the edit nor the page is stored."""
+
     def __init__(
         self,
         *,
@@ -106,10 +118,12 @@ class RankRequest(_message.Message):
         related_to: _builtins.str = ...,
         diversity: _builtins.float | None = ...,
         no_consent: _builtins.bool = ...,
+        reasons: _explanation_pb2.ReasonOptions | None = ...,
+        what_if: _user_pb2.ProfileEdit | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_diversity", b"_diversity", "diversity", b"diversity", "filter", b"filter"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_diversity", b"_diversity", "diversity", b"diversity", "filter", b"filter", "reasons", b"reasons", "what_if", b"what_if"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_diversity", b"_diversity", "candidate_ids", b"candidate_ids", "diversity", b"diversity", "exclude_ids", b"exclude_ids", "explain", b"explain", "filter", b"filter", "no_consent", b"no_consent", "order", b"order", "page_size", b"page_size", "page_token", b"page_token", "related_to", b"related_to", "user_id", b"user_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_diversity", b"_diversity", "candidate_ids", b"candidate_ids", "diversity", b"diversity", "exclude_ids", b"exclude_ids", "explain", b"explain", "filter", b"filter", "no_consent", b"no_consent", "order", b"order", "page_size", b"page_size", "page_token", b"page_token", "reasons", b"reasons", "related_to", b"related_to", "user_id", b"user_id", "what_if", b"what_if"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__diversity: _TypeAlias = _typing.Literal["diversity"]  # noqa: Y015
     _WhichOneofArgType__diversity: _TypeAlias = _typing.Literal["_diversity", b"_diversity"]  # noqa: Y015
@@ -168,6 +182,11 @@ class RankedItem(_message.Message):
     URL_FIELD_NUMBER: _builtins.int
     PLACEMENTS_FIELD_NUMBER: _builtins.int
     PROBABILITY_FIELD_NUMBER: _builtins.int
+    SUMMARY_FIELD_NUMBER: _builtins.int
+    CATEGORY_FIELD_NUMBER: _builtins.int
+    SUBCATEGORY_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    PUBLISH_TIME_FIELD_NUMBER: _builtins.int
     article_id: _builtins.str
     """The article."""
     score: _builtins.float
@@ -178,6 +197,14 @@ class RankedItem(_message.Message):
     """Where a reader finds it."""
     probability: _builtins.float
     """The chance that it had of being on this page: 1, unless exploration brought it or could have displaced it."""
+    summary: _builtins.str
+    """Its standfirst."""
+    category: _builtins.str
+    """Its category."""
+    subcategory: _builtins.str
+    """Its subcategory."""
+    source: _builtins.str
+    """Its source."""
     @_builtins.property
     def explanation(self) -> _explanation_pb2.Explanation:
         """Why it is there, if the request asked."""
@@ -185,8 +212,12 @@ class RankedItem(_message.Message):
     @_builtins.property
     def placements(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """What decided its place, other than the score: any of "pinned", "exploration", "trending", "latest",
-        "related", "boosted", "lowered", "faded" and "variety".
+        "related", "boosted", "lowered", "faded", "variety" and "followed".
         """
+
+    @_builtins.property
+    def publish_time(self) -> _timestamp_pb2.Timestamp:
+        """When it was published."""
 
     def __init__(
         self,
@@ -198,11 +229,130 @@ class RankedItem(_message.Message):
         url: _builtins.str = ...,
         placements: _abc.Iterable[_builtins.str] | None = ...,
         probability: _builtins.float = ...,
+        summary: _builtins.str = ...,
+        category: _builtins.str = ...,
+        subcategory: _builtins.str = ...,
+        source: _builtins.str = ...,
+        publish_time: _timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["explanation", b"explanation"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["explanation", b"explanation", "publish_time", b"publish_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["article_id", b"article_id", "explanation", b"explanation", "placements", b"placements", "probability", b"probability", "score", b"score", "title", b"title", "url", b"url"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["article_id", b"article_id", "category", b"category", "explanation", b"explanation", "placements", b"placements", "probability", b"probability", "publish_time", b"publish_time", "score", b"score", "source", b"source", "subcategory", b"subcategory", "summary", b"summary", "title", b"title", "url", b"url"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___RankedItem: _TypeAlias = RankedItem  # noqa: Y015
+
+@_typing.final
+class FindCounterfactualRequest(_message.Message):
+    """Names an article of a page."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PAGE_FIELD_NUMBER: _builtins.int
+    ARTICLE_ID_FIELD_NUMBER: _builtins.int
+    article_id: _builtins.str
+    """The article. Required."""
+    @_builtins.property
+    def page(self) -> Global___RankRequest:
+        """The request that gives the page."""
+
+    def __init__(
+        self,
+        *,
+        page: Global___RankRequest | None = ...,
+        article_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["page", b"page"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["article_id", b"article_id", "page", b"page"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FindCounterfactualRequest: _TypeAlias = FindCounterfactualRequest  # noqa: Y015
+
+@_typing.final
+class FindCounterfactualResponse(_message.Message):
+    """What takes the article off the page, as ranking it again has shown."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ON_PAGE_FIELD_NUMBER: _builtins.int
+    FOUND_FIELD_NUMBER: _builtins.int
+    CLICKS_FIELD_NUMBER: _builtins.int
+    TOPICS_FIELD_NUMBER: _builtins.int
+    on_page: _builtins.bool
+    """Whether the page, ranked now, holds the article."""
+    found: _builtins.bool
+    """Whether up to five clicks and topics do it. None do for an article that is there for other causes."""
+    @_builtins.property
+    def clicks(self) -> _containers.RepeatedCompositeFieldContainer[_user_pb2.ReadArticle]:
+        """The clicks to forget."""
+
+    @_builtins.property
+    def topics(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The topics to drop."""
+
+    def __init__(
+        self,
+        *,
+        on_page: _builtins.bool = ...,
+        found: _builtins.bool = ...,
+        clicks: _abc.Iterable[_user_pb2.ReadArticle] | None = ...,
+        topics: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["clicks", b"clicks", "found", b"found", "on_page", b"on_page", "topics", b"topics"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FindCounterfactualResponse: _TypeAlias = FindCounterfactualResponse  # noqa: Y015
+
+@_typing.final
+class ListTopicsRequest(_message.Message):
+    """Asks for the topics."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FILTER_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def filter(self) -> _catalog_pb2.Filter:
+        """Which articles count."""
+
+    def __init__(
+        self,
+        *,
+        filter: _catalog_pb2.Filter | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListTopicsRequest: _TypeAlias = ListTopicsRequest  # noqa: Y015
+
+@_typing.final
+class ListTopicsResponse(_message.Message):
+    """The categories of the eligible articles."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TOPICS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def topics(self) -> _containers.RepeatedCompositeFieldContainer[_user_pb2.TopicWeight]:
+        """Each with its share of the clicks, with a half-life of two days; largest first."""
+
+    def __init__(
+        self,
+        *,
+        topics: _abc.Iterable[_user_pb2.TopicWeight] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["topics", b"topics"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListTopicsResponse: _TypeAlias = ListTopicsResponse  # noqa: Y015

@@ -40,6 +40,16 @@ class RankServiceStub:
                 request_serializer=broadsheet_dot_v1_dot_rank__pb2.RankRequest.SerializeToString,
                 response_deserializer=broadsheet_dot_v1_dot_rank__pb2.RankResponse.FromString,
                 _registered_method=True)
+        self.FindCounterfactual = channel.unary_unary(
+                '/broadsheet.v1.RankService/FindCounterfactual',
+                request_serializer=broadsheet_dot_v1_dot_rank__pb2.FindCounterfactualRequest.SerializeToString,
+                response_deserializer=broadsheet_dot_v1_dot_rank__pb2.FindCounterfactualResponse.FromString,
+                _registered_method=True)
+        self.ListTopics = channel.unary_unary(
+                '/broadsheet.v1.RankService/ListTopics',
+                request_serializer=broadsheet_dot_v1_dot_rank__pb2.ListTopicsRequest.SerializeToString,
+                response_deserializer=broadsheet_dot_v1_dot_rank__pb2.ListTopicsResponse.FromString,
+                _registered_method=True)
 
 
 class RankServiceServicer:
@@ -53,6 +63,20 @@ class RankServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def FindCounterfactual(self, request, context):
+        """Finds a few clicks and topics without which an article would not be on the page. It stores nothing.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListTopics(self, request, context):
+        """Returns the categories, with their shares of everybody's recent clicks.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_RankServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -60,6 +84,16 @@ def add_RankServiceServicer_to_server(servicer, server):
                     servicer.Rank,
                     request_deserializer=broadsheet_dot_v1_dot_rank__pb2.RankRequest.FromString,
                     response_serializer=broadsheet_dot_v1_dot_rank__pb2.RankResponse.SerializeToString,
+            ),
+            'FindCounterfactual': grpc.unary_unary_rpc_method_handler(
+                    servicer.FindCounterfactual,
+                    request_deserializer=broadsheet_dot_v1_dot_rank__pb2.FindCounterfactualRequest.FromString,
+                    response_serializer=broadsheet_dot_v1_dot_rank__pb2.FindCounterfactualResponse.SerializeToString,
+            ),
+            'ListTopics': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListTopics,
+                    request_deserializer=broadsheet_dot_v1_dot_rank__pb2.ListTopicsRequest.FromString,
+                    response_serializer=broadsheet_dot_v1_dot_rank__pb2.ListTopicsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -90,6 +124,60 @@ class RankService:
             '/broadsheet.v1.RankService/Rank',
             broadsheet_dot_v1_dot_rank__pb2.RankRequest.SerializeToString,
             broadsheet_dot_v1_dot_rank__pb2.RankResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FindCounterfactual(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/broadsheet.v1.RankService/FindCounterfactual',
+            broadsheet_dot_v1_dot_rank__pb2.FindCounterfactualRequest.SerializeToString,
+            broadsheet_dot_v1_dot_rank__pb2.FindCounterfactualResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListTopics(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/broadsheet.v1.RankService/ListTopics',
+            broadsheet_dot_v1_dot_rank__pb2.ListTopicsRequest.SerializeToString,
+            broadsheet_dot_v1_dot_rank__pb2.ListTopicsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -35,6 +35,10 @@ class RankServiceStub:
     def __new__(cls, channel: _aio.Channel) -> RankServiceAsyncStub: ...
     Rank: _grpc.UnaryUnaryMultiCallable[_rank_pb2.RankRequest, _rank_pb2.RankResponse]
     """Returns one page, in the order to show it."""
+    FindCounterfactual: _grpc.UnaryUnaryMultiCallable[_rank_pb2.FindCounterfactualRequest, _rank_pb2.FindCounterfactualResponse]
+    """Finds a few clicks and topics without which an article would not be on the page. It stores nothing."""
+    ListTopics: _grpc.UnaryUnaryMultiCallable[_rank_pb2.ListTopicsRequest, _rank_pb2.ListTopicsResponse]
+    """Returns the categories, with their shares of everybody's recent clicks."""
 
 @_typing.type_check_only
 class RankServiceAsyncStub(RankServiceStub):
@@ -43,6 +47,10 @@ class RankServiceAsyncStub(RankServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     Rank: _aio.UnaryUnaryMultiCallable[_rank_pb2.RankRequest, _rank_pb2.RankResponse]  # type: ignore[assignment]
     """Returns one page, in the order to show it."""
+    FindCounterfactual: _aio.UnaryUnaryMultiCallable[_rank_pb2.FindCounterfactualRequest, _rank_pb2.FindCounterfactualResponse]  # type: ignore[assignment]
+    """Finds a few clicks and topics without which an article would not be on the page. It stores nothing."""
+    ListTopics: _aio.UnaryUnaryMultiCallable[_rank_pb2.ListTopicsRequest, _rank_pb2.ListTopicsResponse]  # type: ignore[assignment]
+    """Returns the categories, with their shares of everybody's recent clicks."""
 
 class RankServiceServicer(metaclass=_abc_1.ABCMeta):
     """Makes a reader's feed. This is the service that gateways call."""
@@ -54,5 +62,21 @@ class RankServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_rank_pb2.RankResponse, _abc.Awaitable[_rank_pb2.RankResponse]]:
         """Returns one page, in the order to show it."""
+
+    @_abc_1.abstractmethod
+    def FindCounterfactual(
+        self,
+        request: _rank_pb2.FindCounterfactualRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_rank_pb2.FindCounterfactualResponse, _abc.Awaitable[_rank_pb2.FindCounterfactualResponse]]:
+        """Finds a few clicks and topics without which an article would not be on the page. It stores nothing."""
+
+    @_abc_1.abstractmethod
+    def ListTopics(
+        self,
+        request: _rank_pb2.ListTopicsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_rank_pb2.ListTopicsResponse, _abc.Awaitable[_rank_pb2.ListTopicsResponse]]:
+        """Returns the categories, with their shares of everybody's recent clicks."""
 
 def add_RankServiceServicer_to_server(servicer: RankServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -26,7 +26,7 @@ from broadsheet.v1 import catalog_pb2 as broadsheet_dot_v1_dot_catalog__pb2
 from broadsheet.v1 import scoring_pb2 as broadsheet_dot_v1_dot_scoring__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x62roadsheet/v1/retrieval.proto\x12\rbroadsheet.v1\x1a\x1b\x62roadsheet/v1/catalog.proto\x1a\x1b\x62roadsheet/v1/scoring.proto\"\xe2\x01\n\x0fRetrieveRequest\x12\x0e\n\x06vector\x18\x01 \x01(\x0c\x12\x15\n\rexcluded_keys\x18\x02 \x01(\x0c\x12\x12\n\nmuted_keys\x18\x03 \x01(\x0c\x12\x15\n\rfollowed_keys\x18\x04 \x01(\x0c\x12\x0f\n\x07minimum\x18\x05 \x01(\x05\x12+\n\twatermark\x18\x06 \x01(\x0b\x32\x18.broadsheet.v1.Watermark\x12\x18\n\x10interest_vectors\x18\x07 \x01(\x0c\x12%\n\x06\x66ilter\x18\x08 \x01(\x0b\x32\x15.broadsheet.v1.Filter\"(\n\x10RetrieveResponse\x12\x14\n\x0c\x61rticle_keys\x18\x01 \x01(\x0c\x32_\n\x10RetrievalService\x12K\n\x08Retrieve\x12\x1e.broadsheet.v1.RetrieveRequest\x1a\x1f.broadsheet.v1.RetrieveResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x62roadsheet/v1/retrieval.proto\x12\rbroadsheet.v1\x1a\x1b\x62roadsheet/v1/catalog.proto\x1a\x1b\x62roadsheet/v1/scoring.proto\"\xfe\x01\n\x0fRetrieveRequest\x12\x0e\n\x06vector\x18\x01 \x01(\x0c\x12\x15\n\rexcluded_keys\x18\x02 \x01(\x0c\x12\x12\n\nmuted_keys\x18\x03 \x01(\x0c\x12\x15\n\rfollowed_keys\x18\x04 \x01(\x0c\x12\x0f\n\x07minimum\x18\x05 \x01(\x05\x12+\n\twatermark\x18\x06 \x01(\x0b\x32\x18.broadsheet.v1.Watermark\x12\x18\n\x10interest_vectors\x18\x07 \x01(\x0c\x12%\n\x06\x66ilter\x18\x08 \x01(\x0b\x32\x15.broadsheet.v1.Filter\x12\x1a\n\x12hidden_source_keys\x18\t \x01(\x0c\"(\n\x10RetrieveResponse\x12\x14\n\x0c\x61rticle_keys\x18\x01 \x01(\x0c\x32_\n\x10RetrievalService\x12K\n\x08Retrieve\x12\x1e.broadsheet.v1.RetrieveRequest\x1a\x1f.broadsheet.v1.RetrieveResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,9 +34,9 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'broadsheet.v1.retrieval_pb2
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_RETRIEVEREQUEST']._serialized_start=107
-  _globals['_RETRIEVEREQUEST']._serialized_end=333
-  _globals['_RETRIEVERESPONSE']._serialized_start=335
-  _globals['_RETRIEVERESPONSE']._serialized_end=375
-  _globals['_RETRIEVALSERVICE']._serialized_start=377
-  _globals['_RETRIEVALSERVICE']._serialized_end=472
+  _globals['_RETRIEVEREQUEST']._serialized_end=361
+  _globals['_RETRIEVERESPONSE']._serialized_start=363
+  _globals['_RETRIEVERESPONSE']._serialized_end=403
+  _globals['_RETRIEVALSERVICE']._serialized_start=405
+  _globals['_RETRIEVALSERVICE']._serialized_end=500
 # @@protoc_insertion_point(module_scope)

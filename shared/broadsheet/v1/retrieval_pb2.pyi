@@ -32,6 +32,7 @@ class RetrieveRequest(_message.Message):
     WATERMARK_FIELD_NUMBER: _builtins.int
     INTEREST_VECTORS_FIELD_NUMBER: _builtins.int
     FILTER_FIELD_NUMBER: _builtins.int
+    HIDDEN_SOURCE_KEYS_FIELD_NUMBER: _builtins.int
     vector: _builtins.bytes
     """The vector to search near, or empty for none: float32[dimensions]."""
     excluded_keys: _builtins.bytes
@@ -44,6 +45,8 @@ class RetrieveRequest(_message.Message):
     """The fewest candidates to return while that many are eligible."""
     interest_vectors: _builtins.bytes
     """Further vectors to search near: float32[interests, dimensions]."""
+    hidden_source_keys: _builtins.bytes
+    """Sources to leave out, ascending: int64[sources]."""
     @_builtins.property
     def watermark(self) -> _scoring_pb2.Watermark:
         """What the caller has seen."""
@@ -63,10 +66,11 @@ class RetrieveRequest(_message.Message):
         watermark: _scoring_pb2.Watermark | None = ...,
         interest_vectors: _builtins.bytes = ...,
         filter: _catalog_pb2.Filter | None = ...,
+        hidden_source_keys: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "watermark", b"watermark"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["excluded_keys", b"excluded_keys", "filter", b"filter", "followed_keys", b"followed_keys", "interest_vectors", b"interest_vectors", "minimum", b"minimum", "muted_keys", b"muted_keys", "vector", b"vector", "watermark", b"watermark"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["excluded_keys", b"excluded_keys", "filter", b"filter", "followed_keys", b"followed_keys", "hidden_source_keys", b"hidden_source_keys", "interest_vectors", b"interest_vectors", "minimum", b"minimum", "muted_keys", b"muted_keys", "vector", b"vector", "watermark", b"watermark"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

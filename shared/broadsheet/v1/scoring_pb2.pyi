@@ -95,6 +95,7 @@ class ScoredInputs(_message.Message):
     MEAN_COUNTS_FIELD_NUMBER: _builtins.int
     PLACEMENTS_FIELD_NUMBER: _builtins.int
     PROFILE_KEYS_FIELD_NUMBER: _builtins.int
+    LONG_TERM_FIELD_NUMBER: _builtins.int
     head: Global___Head.ValueType
     """The head that scored."""
     history_keys: _builtins.bytes
@@ -115,6 +116,8 @@ class ScoredInputs(_message.Message):
     """Each article's placements, a bit for each in the order in which RankedItem lists them: int64[articles]."""
     profile_keys: _builtins.bytes
     """The topics that the user vector was made from, if the model takes any: int64[topics]."""
+    long_term: _builtins.bytes
+    """The reader's long-term vector, if the model has one: float32[width]."""
     def __init__(
         self,
         *,
@@ -128,10 +131,11 @@ class ScoredInputs(_message.Message):
         mean_counts: _builtins.bytes = ...,
         placements: _builtins.bytes = ...,
         profile_keys: _builtins.bytes = ...,
+        long_term: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["article_keys", b"article_keys", "counts", b"counts", "followed_keys", b"followed_keys", "head", b"head", "history_keys", b"history_keys", "mean_counts", b"mean_counts", "placements", b"placements", "profile_keys", b"profile_keys", "signals", b"signals", "topic_weights", b"topic_weights"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["article_keys", b"article_keys", "counts", b"counts", "followed_keys", b"followed_keys", "head", b"head", "history_keys", b"history_keys", "long_term", b"long_term", "mean_counts", b"mean_counts", "placements", b"placements", "profile_keys", b"profile_keys", "signals", b"signals", "topic_weights", b"topic_weights"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

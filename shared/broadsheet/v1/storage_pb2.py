@@ -26,7 +26,7 @@ from broadsheet.v1 import scoring_pb2 as broadsheet_dot_v1_dot_scoring__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x62roadsheet/v1/storage.proto\x12\rbroadsheet.v1\x1a\x1b\x62roadsheet/v1/scoring.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"X\n\x0e\x41rticleVectors\x12\x13\n\x0b\x63ontent_key\x18\x01 \x01(\x10\x12\x0f\n\x07vectors\x18\x02 \x01(\x0c\x12\x0c\n\x04text\x18\x03 \x01(\x0c\x12\x12\n\ntext_scale\x18\x04 \x01(\x02\"D\n\rArticleCounts\x12\x15\n\rsource_offset\x18\x01 \x01(\x03\x12\x0c\n\x04time\x18\x02 \x01(\x01\x12\x0e\n\x06totals\x18\x03 \x01(\x0c\"&\n\x06\x43hoice\x12\r\n\x05topic\x18\x01 \x01(\t\x12\r\n\x05muted\x18\x02 \x01(\x08\"7\n\x04Link\x12\x11\n\tmerged_id\x18\x01 \x01(\t\x12\r\n\x05since\x18\x02 \x01(\x01\x12\r\n\x05until\x18\x03 \x01(\x01\"2\n\x0b\x45rasureMark\x12\x0c\n\x04time\x18\x01 \x01(\x01\x12\x15\n\revent_digests\x18\x02 \x01(\x0c\"N\n\nDeadLetter\x12\x0e\n\x06reason\x18\x01 \x01(\t\x12\x11\n\tpartition\x18\x02 \x01(\x05\x12\x0e\n\x06offset\x18\x03 \x01(\x03\x12\r\n\x05value\x18\x04 \x01(\x0c\"\x83\x02\n\nServedPage\x12\x0f\n\x07rank_id\x18\x01 \x01(\t\x12\x0f\n\x07user_id\x18\x02 \x01(\t\x12-\n\trank_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x11\n\tbundle_id\x18\x04 \x01(\t\x12\x13\n\x0b\x61rticle_ids\x18\x05 \x03(\t\x12\x0e\n\x06scores\x18\x06 \x03(\x02\x12\x16\n\x0e\x66irst_position\x18\x07 \x01(\x05\x12+\n\x06inputs\x18\x08 \x01(\x0b\x32\x1b.broadsheet.v1.ScoredInputs\x12\x10\n\x08\x64\x65graded\x18\t \x03(\t\x12\x15\n\rprobabilities\x18\n \x03(\x02\"\xc3\x02\n\x0bReaderState\x12\x11\n\tclick_ids\x18\x01 \x03(\t\x12\x12\n\nclick_keys\x18\x02 \x01(\x0c\x12\x13\n\x0b\x63lick_times\x18\x03 \x01(\x0c\x12\x11\n\tview_keys\x18\x04 \x01(\x0c\x12\x12\n\nview_times\x18\x05 \x01(\x0c\x12\x12\n\nevent_keys\x18\x06 \x01(\x0c\x12\x13\n\x0b\x65vent_times\x18\x07 \x01(\x0c\x12\x12\n\nerase_time\x18\x08 \x01(\x01\x12\x12\n\naccount_id\x18\t \x01(\t\x12\x12\n\nmerge_time\x18\n \x01(\x01\x12;\n\tlong_term\x18\x0b \x03(\x0b\x32(.broadsheet.v1.ReaderState.LongTermEntry\x1a/\n\rLongTermEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x62roadsheet/v1/storage.proto\x12\rbroadsheet.v1\x1a\x1b\x62roadsheet/v1/scoring.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"X\n\x0e\x41rticleVectors\x12\x13\n\x0b\x63ontent_key\x18\x01 \x01(\x10\x12\x0f\n\x07vectors\x18\x02 \x01(\x0c\x12\x0c\n\x04text\x18\x03 \x01(\x0c\x12\x12\n\ntext_scale\x18\x04 \x01(\x02\"D\n\rArticleCounts\x12\x15\n\rsource_offset\x18\x01 \x01(\x03\x12\x0c\n\x04time\x18\x02 \x01(\x01\x12\x0e\n\x06totals\x18\x03 \x01(\x0c\"\x81\x01\n\x06\x43hoice\x12\r\n\x05topic\x18\x01 \x01(\t\x12\r\n\x05muted\x18\x02 \x01(\x08\x12\x0f\n\x07\x64ropped\x18\x03 \x01(\x08\x12\x12\n\narticle_id\x18\x04 \x01(\t\x12\x0e\n\x06source\x18\x05 \x01(\t\x12\x16\n\tdiversity\x18\x06 \x01(\x02H\x00\x88\x01\x01\x42\x0c\n\n_diversity\"7\n\x04Link\x12\x11\n\tmerged_id\x18\x01 \x01(\t\x12\r\n\x05since\x18\x02 \x01(\x01\x12\r\n\x05until\x18\x03 \x01(\x01\"2\n\x0b\x45rasureMark\x12\x0c\n\x04time\x18\x01 \x01(\x01\x12\x15\n\revent_digests\x18\x02 \x01(\x0c\"N\n\nDeadLetter\x12\x0e\n\x06reason\x18\x01 \x01(\t\x12\x11\n\tpartition\x18\x02 \x01(\x05\x12\x0e\n\x06offset\x18\x03 \x01(\x03\x12\r\n\x05value\x18\x04 \x01(\x0c\"\x83\x02\n\nServedPage\x12\x0f\n\x07rank_id\x18\x01 \x01(\t\x12\x0f\n\x07user_id\x18\x02 \x01(\t\x12-\n\trank_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x11\n\tbundle_id\x18\x04 \x01(\t\x12\x13\n\x0b\x61rticle_ids\x18\x05 \x03(\t\x12\x0e\n\x06scores\x18\x06 \x03(\x02\x12\x16\n\x0e\x66irst_position\x18\x07 \x01(\x05\x12+\n\x06inputs\x18\x08 \x01(\x0b\x32\x1b.broadsheet.v1.ScoredInputs\x12\x10\n\x08\x64\x65graded\x18\t \x03(\t\x12\x15\n\rprobabilities\x18\n \x03(\x02\"\xc3\x02\n\x0bReaderState\x12\x11\n\tclick_ids\x18\x01 \x03(\t\x12\x12\n\nclick_keys\x18\x02 \x01(\x0c\x12\x13\n\x0b\x63lick_times\x18\x03 \x01(\x0c\x12\x11\n\tview_keys\x18\x04 \x01(\x0c\x12\x12\n\nview_times\x18\x05 \x01(\x0c\x12\x12\n\nevent_keys\x18\x06 \x01(\x0c\x12\x13\n\x0b\x65vent_times\x18\x07 \x01(\x0c\x12\x12\n\nerase_time\x18\x08 \x01(\x01\x12\x12\n\naccount_id\x18\t \x01(\t\x12\x12\n\nmerge_time\x18\n \x01(\x01\x12;\n\tlong_term\x18\x0b \x03(\x0b\x32(.broadsheet.v1.ReaderState.LongTermEntry\x1a/\n\rLongTermEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -39,18 +39,18 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ARTICLEVECTORS']._serialized_end=196
   _globals['_ARTICLECOUNTS']._serialized_start=198
   _globals['_ARTICLECOUNTS']._serialized_end=266
-  _globals['_CHOICE']._serialized_start=268
-  _globals['_CHOICE']._serialized_end=306
-  _globals['_LINK']._serialized_start=308
-  _globals['_LINK']._serialized_end=363
-  _globals['_ERASUREMARK']._serialized_start=365
-  _globals['_ERASUREMARK']._serialized_end=415
-  _globals['_DEADLETTER']._serialized_start=417
-  _globals['_DEADLETTER']._serialized_end=495
-  _globals['_SERVEDPAGE']._serialized_start=498
-  _globals['_SERVEDPAGE']._serialized_end=757
-  _globals['_READERSTATE']._serialized_start=760
-  _globals['_READERSTATE']._serialized_end=1083
-  _globals['_READERSTATE_LONGTERMENTRY']._serialized_start=1036
-  _globals['_READERSTATE_LONGTERMENTRY']._serialized_end=1083
+  _globals['_CHOICE']._serialized_start=269
+  _globals['_CHOICE']._serialized_end=398
+  _globals['_LINK']._serialized_start=400
+  _globals['_LINK']._serialized_end=455
+  _globals['_ERASUREMARK']._serialized_start=457
+  _globals['_ERASUREMARK']._serialized_end=507
+  _globals['_DEADLETTER']._serialized_start=509
+  _globals['_DEADLETTER']._serialized_end=587
+  _globals['_SERVEDPAGE']._serialized_start=590
+  _globals['_SERVEDPAGE']._serialized_end=849
+  _globals['_READERSTATE']._serialized_start=852
+  _globals['_READERSTATE']._serialized_end=1175
+  _globals['_READERSTATE_LONGTERMENTRY']._serialized_start=1128
+  _globals['_READERSTATE_LONGTERMENTRY']._serialized_end=1175
 # @@protoc_insertion_point(module_scope)

@@ -90,28 +90,46 @@ Global___ArticleCounts: _TypeAlias = ArticleCounts  # noqa: Y015
 @_typing.final
 class Choice(_message.Message):
     """On broadsheet.choices under "choice/READER/TOPIC KEY", where READER is a hash of the id, or in format 1 under
-    "TOPIC KEY/USER": one reader's choice about one topic.
+    "TOPIC KEY/USER": one reader's choice about one topic, or another thing that has a key.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
 
     TOPIC_FIELD_NUMBER: _builtins.int
     MUTED_FIELD_NUMBER: _builtins.int
+    DROPPED_FIELD_NUMBER: _builtins.int
+    ARTICLE_ID_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    DIVERSITY_FIELD_NUMBER: _builtins.int
     topic: _builtins.str
     """The topic, as the reader spelled it."""
     muted: _builtins.bool
-    """True for a mute, false for a follow."""
+    """True for a mute. With neither this nor `dropped`, a topic is followed."""
+    dropped: _builtins.bool
+    """True for a topic that is dropped."""
+    article_id: _builtins.str
+    """In place of `topic`, an article that is hidden."""
+    source: _builtins.str
+    """In place of `topic`, a source that is hidden."""
+    diversity: _builtins.float
+    """In place of `topic`, the variety that is wanted."""
     def __init__(
         self,
         *,
         topic: _builtins.str = ...,
         muted: _builtins.bool = ...,
+        dropped: _builtins.bool = ...,
+        article_id: _builtins.str = ...,
+        source: _builtins.str = ...,
+        diversity: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_diversity", b"_diversity", "diversity", b"diversity"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["muted", b"muted", "topic", b"topic"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_diversity", b"_diversity", "article_id", b"article_id", "diversity", b"diversity", "dropped", b"dropped", "muted", b"muted", "source", b"source", "topic", b"topic"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__diversity: _TypeAlias = _typing.Literal["diversity"]  # noqa: Y015
+    _WhichOneofArgType__diversity: _TypeAlias = _typing.Literal["_diversity", b"_diversity"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__diversity) -> _WhichOneofReturnType__diversity | None: ...
 
 Global___Choice: _TypeAlias = Choice  # noqa: Y015
 

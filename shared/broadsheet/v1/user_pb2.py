@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x62roadsheet/v1/user.proto\x12\rbroadsheet.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"!\n\x0eGetUserRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\"n\n\x0fGetUserResponse\x12\x11\n\tclick_ids\x18\x01 \x03(\t\x12*\n\x06topics\x18\x02 \x03(\x0b\x32\x1a.broadsheet.v1.TopicWeight\x12\x0e\n\x06\x66ollow\x18\x03 \x03(\t\x12\x0c\n\x04mute\x18\x04 \x03(\t\",\n\x0bTopicWeight\x12\r\n\x05topic\x18\x01 \x01(\t\x12\x0e\n\x06weight\x18\x02 \x01(\x01\"V\n\x16UpdateInterestsRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\x0e\n\x06\x66ollow\x18\x02 \x03(\t\x12\x0c\n\x04mute\x18\x03 \x03(\t\x12\r\n\x05reset\x18\x04 \x03(\t\"\x19\n\x17UpdateInterestsResponse\"#\n\x10\x45raseUserRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\"\x13\n\x11\x45raseUserResponse\":\n\x11MergeUsersRequest\x12\x14\n\x0c\x61nonymous_id\x18\x01 \x01(\t\x12\x0f\n\x07user_id\x18\x02 \x01(\t\"\x14\n\x12MergeUsersResponse\"$\n\x11\x45xportUserRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\"\xf7\x01\n\x12\x45xportUserResponse\x12(\n\x06\x63licks\x18\x01 \x03(\x0b\x32\x18.broadsheet.v1.Encounter\x12\'\n\x05views\x18\x02 \x03(\x0b\x32\x18.broadsheet.v1.Encounter\x12*\n\x06topics\x18\x03 \x03(\x0b\x32\x1a.broadsheet.v1.TopicWeight\x12\x0e\n\x06\x66ollow\x18\x04 \x03(\t\x12\x0c\n\x04mute\x18\x05 \x03(\t\x12\x12\n\nmerged_ids\x18\x06 \x03(\t\x12\x30\n\tlong_term\x18\x07 \x03(\x0b\x32\x1d.broadsheet.v1.LongTermVector\"3\n\x0eLongTermVector\x12\x11\n\tbundle_id\x18\x01 \x01(\t\x12\x0e\n\x06values\x18\x02 \x03(\x02\"I\n\tEncounter\x12\x12\n\narticle_id\x18\x01 \x01(\t\x12(\n\x04time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"9\n\x10ResetUserRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\x14\n\x0ckeep_choices\x18\x02 \x01(\x08\"\x13\n\x11ResetUserResponse2\xff\x03\n\x0bUserService\x12H\n\x07GetUser\x12\x1d.broadsheet.v1.GetUserRequest\x1a\x1e.broadsheet.v1.GetUserResponse\x12`\n\x0fUpdateInterests\x12%.broadsheet.v1.UpdateInterestsRequest\x1a&.broadsheet.v1.UpdateInterestsResponse\x12N\n\tEraseUser\x12\x1f.broadsheet.v1.EraseUserRequest\x1a .broadsheet.v1.EraseUserResponse\x12Q\n\nMergeUsers\x12 .broadsheet.v1.MergeUsersRequest\x1a!.broadsheet.v1.MergeUsersResponse\x12Q\n\nExportUser\x12 .broadsheet.v1.ExportUserRequest\x1a!.broadsheet.v1.ExportUserResponse\x12N\n\tResetUser\x12\x1f.broadsheet.v1.ResetUserRequest\x1a .broadsheet.v1.ResetUserResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x62roadsheet/v1/user.proto\x12\rbroadsheet.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"!\n\x0eGetUserRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\"\xc5\x02\n\x0fGetUserResponse\x12\x11\n\tclick_ids\x18\x01 \x03(\t\x12*\n\x06topics\x18\x02 \x03(\x0b\x32\x1a.broadsheet.v1.TopicWeight\x12\x0e\n\x06\x66ollow\x18\x03 \x03(\t\x12\x0c\n\x04mute\x18\x04 \x03(\t\x12\x0c\n\x04\x64rop\x18\x05 \x03(\t\x12\x33\n\x0fhidden_articles\x18\x06 \x03(\x0b\x32\x1a.broadsheet.v1.ReadArticle\x12\x16\n\x0ehidden_sources\x18\x07 \x03(\t\x12\x16\n\tdiversity\x18\x08 \x01(\x02H\x00\x88\x01\x01\x12+\n\x07history\x18\t \x03(\x0b\x32\x1a.broadsheet.v1.ReadArticle\x12\'\n\x03mix\x18\n \x03(\x0b\x32\x1a.broadsheet.v1.TopicWeightB\x0c\n\n_diversity\"0\n\x0bReadArticle\x12\x12\n\narticle_id\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\"b\n\x0bProfileEdit\x12\x0e\n\x06\x66ollow\x18\x01 \x03(\t\x12\x0c\n\x04mute\x18\x02 \x03(\t\x12\r\n\x05reset\x18\x03 \x03(\t\x12\x0c\n\x04\x64rop\x18\x04 \x03(\t\x12\x18\n\x10\x66orget_click_ids\x18\x05 \x03(\t\",\n\x0bTopicWeight\x12\r\n\x05topic\x18\x01 \x01(\t\x12\x0e\n\x06weight\x18\x02 \x01(\x01\"\x88\x02\n\x16UpdateInterestsRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\x0e\n\x06\x66ollow\x18\x02 \x03(\t\x12\x0c\n\x04mute\x18\x03 \x03(\t\x12\r\n\x05reset\x18\x04 \x03(\t\x12\x0c\n\x04\x64rop\x18\x05 \x03(\t\x12\x18\n\x10hide_article_ids\x18\x06 \x03(\t\x12\x14\n\x0chide_sources\x18\x07 \x03(\t\x12\x1a\n\x12unhide_article_ids\x18\x08 \x03(\t\x12\x16\n\x0eunhide_sources\x18\t \x03(\t\x12\x18\n\x10\x66orget_click_ids\x18\n \x03(\t\x12\x16\n\tdiversity\x18\x0b \x01(\x02H\x00\x88\x01\x01\x42\x0c\n\n_diversity\"\x19\n\x17UpdateInterestsResponse\"#\n\x10\x45raseUserRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\"\x13\n\x11\x45raseUserResponse\":\n\x11MergeUsersRequest\x12\x14\n\x0c\x61nonymous_id\x18\x01 \x01(\t\x12\x0f\n\x07user_id\x18\x02 \x01(\t\"\x14\n\x12MergeUsersResponse\"$\n\x11\x45xportUserRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\"\xf8\x02\n\x12\x45xportUserResponse\x12(\n\x06\x63licks\x18\x01 \x03(\x0b\x32\x18.broadsheet.v1.Encounter\x12\'\n\x05views\x18\x02 \x03(\x0b\x32\x18.broadsheet.v1.Encounter\x12*\n\x06topics\x18\x03 \x03(\x0b\x32\x1a.broadsheet.v1.TopicWeight\x12\x0e\n\x06\x66ollow\x18\x04 \x03(\t\x12\x0c\n\x04mute\x18\x05 \x03(\t\x12\x12\n\nmerged_ids\x18\x06 \x03(\t\x12\x30\n\tlong_term\x18\x07 \x03(\x0b\x32\x1d.broadsheet.v1.LongTermVector\x12\x0c\n\x04\x64rop\x18\x08 \x03(\t\x12\x33\n\x0fhidden_articles\x18\t \x03(\x0b\x32\x1a.broadsheet.v1.ReadArticle\x12\x16\n\x0ehidden_sources\x18\n \x03(\t\x12\x16\n\tdiversity\x18\x0b \x01(\x02H\x00\x88\x01\x01\x42\x0c\n\n_diversity\"3\n\x0eLongTermVector\x12\x11\n\tbundle_id\x18\x01 \x01(\t\x12\x0e\n\x06values\x18\x02 \x03(\x02\"I\n\tEncounter\x12\x12\n\narticle_id\x18\x01 \x01(\t\x12(\n\x04time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"9\n\x10ResetUserRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\x14\n\x0ckeep_choices\x18\x02 \x01(\x08\"\x13\n\x11ResetUserResponse2\xff\x03\n\x0bUserService\x12H\n\x07GetUser\x12\x1d.broadsheet.v1.GetUserRequest\x1a\x1e.broadsheet.v1.GetUserResponse\x12`\n\x0fUpdateInterests\x12%.broadsheet.v1.UpdateInterestsRequest\x1a&.broadsheet.v1.UpdateInterestsResponse\x12N\n\tEraseUser\x12\x1f.broadsheet.v1.EraseUserRequest\x1a .broadsheet.v1.EraseUserResponse\x12Q\n\nMergeUsers\x12 .broadsheet.v1.MergeUsersRequest\x1a!.broadsheet.v1.MergeUsersResponse\x12Q\n\nExportUser\x12 .broadsheet.v1.ExportUserRequest\x1a!.broadsheet.v1.ExportUserResponse\x12N\n\tResetUser\x12\x1f.broadsheet.v1.ResetUserRequest\x1a .broadsheet.v1.ResetUserResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,34 +34,38 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_GETUSERREQUEST']._serialized_start=76
   _globals['_GETUSERREQUEST']._serialized_end=109
-  _globals['_GETUSERRESPONSE']._serialized_start=111
-  _globals['_GETUSERRESPONSE']._serialized_end=221
-  _globals['_TOPICWEIGHT']._serialized_start=223
-  _globals['_TOPICWEIGHT']._serialized_end=267
-  _globals['_UPDATEINTERESTSREQUEST']._serialized_start=269
-  _globals['_UPDATEINTERESTSREQUEST']._serialized_end=355
-  _globals['_UPDATEINTERESTSRESPONSE']._serialized_start=357
-  _globals['_UPDATEINTERESTSRESPONSE']._serialized_end=382
-  _globals['_ERASEUSERREQUEST']._serialized_start=384
-  _globals['_ERASEUSERREQUEST']._serialized_end=419
-  _globals['_ERASEUSERRESPONSE']._serialized_start=421
-  _globals['_ERASEUSERRESPONSE']._serialized_end=440
-  _globals['_MERGEUSERSREQUEST']._serialized_start=442
-  _globals['_MERGEUSERSREQUEST']._serialized_end=500
-  _globals['_MERGEUSERSRESPONSE']._serialized_start=502
-  _globals['_MERGEUSERSRESPONSE']._serialized_end=522
-  _globals['_EXPORTUSERREQUEST']._serialized_start=524
-  _globals['_EXPORTUSERREQUEST']._serialized_end=560
-  _globals['_EXPORTUSERRESPONSE']._serialized_start=563
-  _globals['_EXPORTUSERRESPONSE']._serialized_end=810
-  _globals['_LONGTERMVECTOR']._serialized_start=812
-  _globals['_LONGTERMVECTOR']._serialized_end=863
-  _globals['_ENCOUNTER']._serialized_start=865
-  _globals['_ENCOUNTER']._serialized_end=938
-  _globals['_RESETUSERREQUEST']._serialized_start=940
-  _globals['_RESETUSERREQUEST']._serialized_end=997
-  _globals['_RESETUSERRESPONSE']._serialized_start=999
-  _globals['_RESETUSERRESPONSE']._serialized_end=1018
-  _globals['_USERSERVICE']._serialized_start=1021
-  _globals['_USERSERVICE']._serialized_end=1532
+  _globals['_GETUSERRESPONSE']._serialized_start=112
+  _globals['_GETUSERRESPONSE']._serialized_end=437
+  _globals['_READARTICLE']._serialized_start=439
+  _globals['_READARTICLE']._serialized_end=487
+  _globals['_PROFILEEDIT']._serialized_start=489
+  _globals['_PROFILEEDIT']._serialized_end=587
+  _globals['_TOPICWEIGHT']._serialized_start=589
+  _globals['_TOPICWEIGHT']._serialized_end=633
+  _globals['_UPDATEINTERESTSREQUEST']._serialized_start=636
+  _globals['_UPDATEINTERESTSREQUEST']._serialized_end=900
+  _globals['_UPDATEINTERESTSRESPONSE']._serialized_start=902
+  _globals['_UPDATEINTERESTSRESPONSE']._serialized_end=927
+  _globals['_ERASEUSERREQUEST']._serialized_start=929
+  _globals['_ERASEUSERREQUEST']._serialized_end=964
+  _globals['_ERASEUSERRESPONSE']._serialized_start=966
+  _globals['_ERASEUSERRESPONSE']._serialized_end=985
+  _globals['_MERGEUSERSREQUEST']._serialized_start=987
+  _globals['_MERGEUSERSREQUEST']._serialized_end=1045
+  _globals['_MERGEUSERSRESPONSE']._serialized_start=1047
+  _globals['_MERGEUSERSRESPONSE']._serialized_end=1067
+  _globals['_EXPORTUSERREQUEST']._serialized_start=1069
+  _globals['_EXPORTUSERREQUEST']._serialized_end=1105
+  _globals['_EXPORTUSERRESPONSE']._serialized_start=1108
+  _globals['_EXPORTUSERRESPONSE']._serialized_end=1484
+  _globals['_LONGTERMVECTOR']._serialized_start=1486
+  _globals['_LONGTERMVECTOR']._serialized_end=1537
+  _globals['_ENCOUNTER']._serialized_start=1539
+  _globals['_ENCOUNTER']._serialized_end=1612
+  _globals['_RESETUSERREQUEST']._serialized_start=1614
+  _globals['_RESETUSERREQUEST']._serialized_end=1671
+  _globals['_RESETUSERRESPONSE']._serialized_start=1673
+  _globals['_RESETUSERRESPONSE']._serialized_end=1692
+  _globals['_USERSERVICE']._serialized_start=1695
+  _globals['_USERSERVICE']._serialized_end=2206
 # @@protoc_insertion_point(module_scope)

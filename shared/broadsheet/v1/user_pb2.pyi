@@ -51,6 +51,14 @@ class GetUserResponse(_message.Message):
     TOPICS_FIELD_NUMBER: _builtins.int
     FOLLOW_FIELD_NUMBER: _builtins.int
     MUTE_FIELD_NUMBER: _builtins.int
+    DROP_FIELD_NUMBER: _builtins.int
+    HIDDEN_ARTICLES_FIELD_NUMBER: _builtins.int
+    HIDDEN_SOURCES_FIELD_NUMBER: _builtins.int
+    DIVERSITY_FIELD_NUMBER: _builtins.int
+    HISTORY_FIELD_NUMBER: _builtins.int
+    MIX_FIELD_NUMBER: _builtins.int
+    diversity: _builtins.float
+    """The variety that the reader has asked for, if any."""
     @_builtins.property
     def click_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The articles read, each once, newest last."""
@@ -67,6 +75,26 @@ class GetUserResponse(_message.Message):
     def mute(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The topics that the reader has muted."""
 
+    @_builtins.property
+    def drop(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The topics that the reader has dropped."""
+
+    @_builtins.property
+    def hidden_articles(self) -> _containers.RepeatedCompositeFieldContainer[Global___ReadArticle]:
+        """The articles that the reader has hidden."""
+
+    @_builtins.property
+    def hidden_sources(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The sources that the reader has hidden."""
+
+    @_builtins.property
+    def history(self) -> _containers.RepeatedCompositeFieldContainer[Global___ReadArticle]:
+        """The last 50 articles read, newest last."""
+
+    @_builtins.property
+    def mix(self) -> _containers.RepeatedCompositeFieldContainer[Global___TopicWeight]:
+        """Each category's share of the last 200 clicks, whatever the reader has chosen; largest first."""
+
     def __init__(
         self,
         *,
@@ -74,14 +102,96 @@ class GetUserResponse(_message.Message):
         topics: _abc.Iterable[Global___TopicWeight] | None = ...,
         follow: _abc.Iterable[_builtins.str] | None = ...,
         mute: _abc.Iterable[_builtins.str] | None = ...,
+        drop: _abc.Iterable[_builtins.str] | None = ...,
+        hidden_articles: _abc.Iterable[Global___ReadArticle] | None = ...,
+        hidden_sources: _abc.Iterable[_builtins.str] | None = ...,
+        diversity: _builtins.float | None = ...,
+        history: _abc.Iterable[Global___ReadArticle] | None = ...,
+        mix: _abc.Iterable[Global___TopicWeight] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_diversity", b"_diversity", "diversity", b"diversity"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_diversity", b"_diversity", "click_ids", b"click_ids", "diversity", b"diversity", "drop", b"drop", "follow", b"follow", "hidden_articles", b"hidden_articles", "hidden_sources", b"hidden_sources", "history", b"history", "mix", b"mix", "mute", b"mute", "topics", b"topics"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__diversity: _TypeAlias = _typing.Literal["diversity"]  # noqa: Y015
+    _WhichOneofArgType__diversity: _TypeAlias = _typing.Literal["_diversity", b"_diversity"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__diversity) -> _WhichOneofReturnType__diversity | None: ...
+
+Global___GetUserResponse: _TypeAlias = GetUserResponse  # noqa: Y015
+
+@_typing.final
+class ReadArticle(_message.Message):
+    """An article, by name."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ARTICLE_ID_FIELD_NUMBER: _builtins.int
+    TITLE_FIELD_NUMBER: _builtins.int
+    article_id: _builtins.str
+    """Its id."""
+    title: _builtins.str
+    """Its headline. Empty if it is withdrawn, embargoed, blocked or unknown."""
+    def __init__(
+        self,
+        *,
+        article_id: _builtins.str = ...,
+        title: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["click_ids", b"click_ids", "follow", b"follow", "mute", b"mute", "topics", b"topics"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["article_id", b"article_id", "title", b"title"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___GetUserResponse: _TypeAlias = GetUserResponse  # noqa: Y015
+Global___ReadArticle: _TypeAlias = ReadArticle  # noqa: Y015
+
+@_typing.final
+class ProfileEdit(_message.Message):
+    """An edit to suppose, with the meanings that the fields have in UpdateInterestsRequest."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FOLLOW_FIELD_NUMBER: _builtins.int
+    MUTE_FIELD_NUMBER: _builtins.int
+    RESET_FIELD_NUMBER: _builtins.int
+    DROP_FIELD_NUMBER: _builtins.int
+    FORGET_CLICK_IDS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def follow(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Topics to see more of."""
+
+    @_builtins.property
+    def mute(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Topics never to see."""
+
+    @_builtins.property
+    def reset(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Topics to neither follow, mute nor drop."""
+
+    @_builtins.property
+    def drop(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Topics to take out of the profile."""
+
+    @_builtins.property
+    def forget_click_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Clicks to forget."""
+
+    def __init__(
+        self,
+        *,
+        follow: _abc.Iterable[_builtins.str] | None = ...,
+        mute: _abc.Iterable[_builtins.str] | None = ...,
+        reset: _abc.Iterable[_builtins.str] | None = ...,
+        drop: _abc.Iterable[_builtins.str] | None = ...,
+        forget_click_ids: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["drop", b"drop", "follow", b"follow", "forget_click_ids", b"forget_click_ids", "mute", b"mute", "reset", b"reset"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ProfileEdit: _TypeAlias = ProfileEdit  # noqa: Y015
 
 @_typing.final
 class TopicWeight(_message.Message):
@@ -111,7 +221,7 @@ Global___TopicWeight: _TypeAlias = TopicWeight  # noqa: Y015
 
 @_typing.final
 class UpdateInterestsRequest(_message.Message):
-    """An edit of a reader's topics. A topic may stand in only one of the lists."""
+    """An edit of a reader's choices. A topic may stand in only one of the lists."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -119,8 +229,17 @@ class UpdateInterestsRequest(_message.Message):
     FOLLOW_FIELD_NUMBER: _builtins.int
     MUTE_FIELD_NUMBER: _builtins.int
     RESET_FIELD_NUMBER: _builtins.int
+    DROP_FIELD_NUMBER: _builtins.int
+    HIDE_ARTICLE_IDS_FIELD_NUMBER: _builtins.int
+    HIDE_SOURCES_FIELD_NUMBER: _builtins.int
+    UNHIDE_ARTICLE_IDS_FIELD_NUMBER: _builtins.int
+    UNHIDE_SOURCES_FIELD_NUMBER: _builtins.int
+    FORGET_CLICK_IDS_FIELD_NUMBER: _builtins.int
+    DIVERSITY_FIELD_NUMBER: _builtins.int
     user_id: _builtins.str
     """The reader. Required."""
+    diversity: _builtins.float
+    """The variety of this reader's feeds, from 0 to 1, where a request sets none."""
     @_builtins.property
     def follow(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Topics to see more of."""
@@ -131,7 +250,31 @@ class UpdateInterestsRequest(_message.Message):
 
     @_builtins.property
     def reset(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Topics to neither follow nor mute."""
+        """Topics to neither follow, mute nor drop."""
+
+    @_builtins.property
+    def drop(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Topics to take out of the profile: they may still appear, but no click on them, past or to come, shapes the feed."""
+
+    @_builtins.property
+    def hide_article_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Articles never to see."""
+
+    @_builtins.property
+    def hide_sources(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Sources never to see."""
+
+    @_builtins.property
+    def unhide_article_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Articles to hide no more."""
+
+    @_builtins.property
+    def unhide_sources(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Sources to hide no more."""
+
+    @_builtins.property
+    def forget_click_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Clicked articles to take out of the history."""
 
     def __init__(
         self,
@@ -140,12 +283,21 @@ class UpdateInterestsRequest(_message.Message):
         follow: _abc.Iterable[_builtins.str] | None = ...,
         mute: _abc.Iterable[_builtins.str] | None = ...,
         reset: _abc.Iterable[_builtins.str] | None = ...,
+        drop: _abc.Iterable[_builtins.str] | None = ...,
+        hide_article_ids: _abc.Iterable[_builtins.str] | None = ...,
+        hide_sources: _abc.Iterable[_builtins.str] | None = ...,
+        unhide_article_ids: _abc.Iterable[_builtins.str] | None = ...,
+        unhide_sources: _abc.Iterable[_builtins.str] | None = ...,
+        forget_click_ids: _abc.Iterable[_builtins.str] | None = ...,
+        diversity: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_diversity", b"_diversity", "diversity", b"diversity"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["follow", b"follow", "mute", b"mute", "reset", b"reset", "user_id", b"user_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_diversity", b"_diversity", "diversity", b"diversity", "drop", b"drop", "follow", b"follow", "forget_click_ids", b"forget_click_ids", "hide_article_ids", b"hide_article_ids", "hide_sources", b"hide_sources", "mute", b"mute", "reset", b"reset", "unhide_article_ids", b"unhide_article_ids", "unhide_sources", b"unhide_sources", "user_id", b"user_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__diversity: _TypeAlias = _typing.Literal["diversity"]  # noqa: Y015
+    _WhichOneofArgType__diversity: _TypeAlias = _typing.Literal["_diversity", b"_diversity"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__diversity) -> _WhichOneofReturnType__diversity | None: ...
 
 Global___UpdateInterestsRequest: _TypeAlias = UpdateInterestsRequest  # noqa: Y015
 
@@ -283,6 +435,12 @@ class ExportUserResponse(_message.Message):
     MUTE_FIELD_NUMBER: _builtins.int
     MERGED_IDS_FIELD_NUMBER: _builtins.int
     LONG_TERM_FIELD_NUMBER: _builtins.int
+    DROP_FIELD_NUMBER: _builtins.int
+    HIDDEN_ARTICLES_FIELD_NUMBER: _builtins.int
+    HIDDEN_SOURCES_FIELD_NUMBER: _builtins.int
+    DIVERSITY_FIELD_NUMBER: _builtins.int
+    diversity: _builtins.float
+    """The variety that the reader has asked for, if any."""
     @_builtins.property
     def clicks(self) -> _containers.RepeatedCompositeFieldContainer[Global___Encounter]:
         """The articles read, oldest first."""
@@ -311,6 +469,18 @@ class ExportUserResponse(_message.Message):
     def long_term(self) -> _containers.RepeatedCompositeFieldContainer[Global___LongTermVector]:
         """What LSTUR models have learned of the reader."""
 
+    @_builtins.property
+    def drop(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The topics that the reader has dropped."""
+
+    @_builtins.property
+    def hidden_articles(self) -> _containers.RepeatedCompositeFieldContainer[Global___ReadArticle]:
+        """The articles that the reader has hidden."""
+
+    @_builtins.property
+    def hidden_sources(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The sources that the reader has hidden."""
+
     def __init__(
         self,
         *,
@@ -321,12 +491,18 @@ class ExportUserResponse(_message.Message):
         mute: _abc.Iterable[_builtins.str] | None = ...,
         merged_ids: _abc.Iterable[_builtins.str] | None = ...,
         long_term: _abc.Iterable[Global___LongTermVector] | None = ...,
+        drop: _abc.Iterable[_builtins.str] | None = ...,
+        hidden_articles: _abc.Iterable[Global___ReadArticle] | None = ...,
+        hidden_sources: _abc.Iterable[_builtins.str] | None = ...,
+        diversity: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_diversity", b"_diversity", "diversity", b"diversity"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["clicks", b"clicks", "follow", b"follow", "long_term", b"long_term", "merged_ids", b"merged_ids", "mute", b"mute", "topics", b"topics", "views", b"views"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_diversity", b"_diversity", "clicks", b"clicks", "diversity", b"diversity", "drop", b"drop", "follow", b"follow", "hidden_articles", b"hidden_articles", "hidden_sources", b"hidden_sources", "long_term", b"long_term", "merged_ids", b"merged_ids", "mute", b"mute", "topics", b"topics", "views", b"views"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__diversity: _TypeAlias = _typing.Literal["diversity"]  # noqa: Y015
+    _WhichOneofArgType__diversity: _TypeAlias = _typing.Literal["_diversity", b"_diversity"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__diversity) -> _WhichOneofReturnType__diversity | None: ...
 
 Global___ExportUserResponse: _TypeAlias = ExportUserResponse  # noqa: Y015
 

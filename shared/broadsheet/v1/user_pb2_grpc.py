@@ -79,7 +79,7 @@ class UserServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def UpdateInterests(self, request, context):
-        """Follows, mutes or resets topics. Topics that the request does not name stay as they are.
+        """Stores a reader's choices. What the request does not name stays as it is.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -36,7 +36,7 @@ class UserServiceStub:
     GetUser: _grpc.UnaryUnaryMultiCallable[_user_pb2.GetUserRequest, _user_pb2.GetUserResponse]
     """Returns the reader's history and topics. An unknown reader has none."""
     UpdateInterests: _grpc.UnaryUnaryMultiCallable[_user_pb2.UpdateInterestsRequest, _user_pb2.UpdateInterestsResponse]
-    """Follows, mutes or resets topics. Topics that the request does not name stay as they are."""
+    """Stores a reader's choices. What the request does not name stays as it is."""
     EraseUser: _grpc.UnaryUnaryMultiCallable[_user_pb2.EraseUserRequest, _user_pb2.EraseUserResponse]
     """Deletes the reader and every id merged into it, so that no replay brings them back."""
     MergeUsers: _grpc.UnaryUnaryMultiCallable[_user_pb2.MergeUsersRequest, _user_pb2.MergeUsersResponse]
@@ -54,7 +54,7 @@ class UserServiceAsyncStub(UserServiceStub):
     GetUser: _aio.UnaryUnaryMultiCallable[_user_pb2.GetUserRequest, _user_pb2.GetUserResponse]  # type: ignore[assignment]
     """Returns the reader's history and topics. An unknown reader has none."""
     UpdateInterests: _aio.UnaryUnaryMultiCallable[_user_pb2.UpdateInterestsRequest, _user_pb2.UpdateInterestsResponse]  # type: ignore[assignment]
-    """Follows, mutes or resets topics. Topics that the request does not name stay as they are."""
+    """Stores a reader's choices. What the request does not name stays as it is."""
     EraseUser: _aio.UnaryUnaryMultiCallable[_user_pb2.EraseUserRequest, _user_pb2.EraseUserResponse]  # type: ignore[assignment]
     """Deletes the reader and every id merged into it, so that no replay brings them back."""
     MergeUsers: _aio.UnaryUnaryMultiCallable[_user_pb2.MergeUsersRequest, _user_pb2.MergeUsersResponse]  # type: ignore[assignment]
@@ -81,7 +81,7 @@ class UserServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _user_pb2.UpdateInterestsRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_user_pb2.UpdateInterestsResponse, _abc.Awaitable[_user_pb2.UpdateInterestsResponse]]:
-        """Follows, mutes or resets topics. Topics that the request does not name stay as they are."""
+        """Stores a reader's choices. What the request does not name stays as it is."""
 
     @_abc_1.abstractmethod
     def EraseUser(
