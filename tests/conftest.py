@@ -1,3 +1,4 @@
+import time
 from pathlib import Path
 
 import pytest
@@ -77,3 +78,12 @@ def nodes(bundle, tmp_path):
 def client(nodes):
     """A server that holds the harness's articles and no events."""
     return nodes.start().stocked()
+
+
+@pytest.fixture
+def timely_backend(nodes, backend, monkeypatch):
+    """Kafka dates events by the real time, so a cluster's servers must too."""
+    if backend:
+        nodes.clock.now = time.time()
+        monkeypatch.setattr(type(nodes.clock), "__call__", lambda _: time.time())
+    return backend

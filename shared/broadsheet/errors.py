@@ -13,6 +13,10 @@ class InvalidArgumentError(BroadsheetError):
         self.field = field
 
 
+class NotFoundError(BroadsheetError):
+    """What the request names is not there, or no longer."""
+
+
 class UnavailableError(BroadsheetError):
     """Something that the call needs is away; the same call may work later."""
 

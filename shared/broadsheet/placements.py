@@ -16,6 +16,7 @@ class Placement(IntFlag):
     LOWERED = auto()
     FADED = auto()
     VARIETY = auto()
+    FOLLOWED = auto()
 
 
 @cache

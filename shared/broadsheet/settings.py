@@ -6,7 +6,7 @@ import tomllib
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, Field, FilePath, SecretStr, ValidationError, model_validator
+from pydantic import BaseModel, DirectoryPath, Field, FilePath, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
 
 from broadsheet.errors import BroadsheetError
@@ -32,6 +32,7 @@ class Settings(BaseSettings, PageSettings):
     insecure: bool = False
     device: Literal["auto", "cpu", "cuda"] = "auto"
     retention_days: float = Field(7, gt=0)
+    wording: DirectoryPath | None = None
     metrics_port: int | None = Field(None, ge=1, le=65_532)
 
     kafka: str = ""

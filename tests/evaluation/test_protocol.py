@@ -22,6 +22,15 @@ def test_training_finds_the_planted_tastes_and_beats_trending(outcome):
     assert metrics["feed_hr@10"] > metrics["trending_hr@10"] + 0.05
 
 
+def test_reasons_are_faithful_and_follows_are_obeyed(outcome):
+    metrics = summarise(outcome)
+    assert metrics["reasons/drop_credited"] > max(
+        metrics["reasons/drop_random"], metrics["reasons/drop_attended"]
+    )
+    assert metrics["reasons/described"] > 0.9
+    assert metrics["followed/count"] >= 6
+
+
 def test_the_composed_page_gives_up_few_hits_for_variety(outcome):
     metrics = summarise(outcome)
     assert metrics["page_ils/1"] < metrics["page_ils"] < metrics["feed_ils"] < metrics["neighbours_ils"]

@@ -2,7 +2,9 @@ from math import log
 
 import pytest
 
-from broadsheet.explanation.wording import sentence, signal_clause
+from broadsheet.errors import BroadsheetError
+from broadsheet.explanation.clauses import signal_clause
+from broadsheet.explanation.phrases import Phrasebook
 from broadsheet.signals.live import SIGNALS
 
 
@@ -24,10 +26,24 @@ def aged(hours):
     ],
 )
 def test_a_clause_is_given_only_where_its_claim_holds(group, hours, counts, mean, clause):
-    assert signal_clause(group, aged(hours), aged(24), [counts] * 3, [[mean] * 4] * 3) == clause
+    assert (
+        signal_clause(Phrasebook()(""), group, aged(hours), aged(24), [counts] * 3, [[mean] * 4] * 3)
+        == clause
+    )
 
 
-def test_the_stronger_reason_leads_and_a_slight_one_is_left_out():
-    assert sentence([(1.0, "mine"), (0.5, "less")], [(2.0, "all")]) == "Because all, and mine."
-    assert sentence([(0.05, "mine")], [(2.0, "all")]) == "Because all."
-    assert not sentence([], []).startswith("Because")
+@pytest.mark.parametrize(
+    ("template", "problem"),
+    [
+        ('clik = "x"', "no phrase named clik"),
+        ('click = "{titel}"', "click must be text"),
+        ('click = "{title.__class__}"', "click must be text"),
+        ('click = "{"', "click must be text"),
+        ("click = 3", "click must be text"),
+        ("click =", "cannot be read"),
+    ],
+)
+def test_a_bad_template_is_refused_with_its_file_and_name(tmp_path, template, problem):
+    (tmp_path / "da.toml").write_text(template)
+    with pytest.raises(BroadsheetError, match=f"da.toml.*{problem}"):
+        Phrasebook(tmp_path)

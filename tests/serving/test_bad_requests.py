@@ -7,7 +7,7 @@ from google.rpc.error_details_pb2 import BadRequest
 from grpc_status import rpc_status
 
 from broadsheet import limits
-from broadsheet.client import Article, Event, Rule, click, impression
+from broadsheet.client import Article, Event, ProfileEdit, Rule, click, impression
 from tests.harness import NOW, Nodes, at
 
 GOOD_ARTICLE, GOOD_EVENT = Article(id="good", title="Good"), click("ann", "film-0")
@@ -41,6 +41,13 @@ CASES = [
     ("order", lambda client: client.rank(related_to="film-0", order="latest")),
     ("filter.sections[1]", lambda client: client.rank(sections=["sport", " "])),
     ("filter.max_age", lambda client: client.rank(max_age=timedelta(0))),
+    ("reasons.similarity_threshold", lambda client: client.rank(similarity_threshold=2)),
+    ("what_if.mute[0]", lambda client: client.rank(what_if=ProfileEdit(follow=["a"], mute=["A"]))),
+    (
+        "hide_sources[0]",
+        lambda client: client.update_interests("ann", follow="x", hide_sources="a", unhide_sources="A"),
+    ),
+    ("rank_id", lambda client: client.explain("ann", "", "film-0")),
     ("editor", lambda client: client.set_rule(Rule(topic="film", block=True), editor="")),
     ("rule.target", ruled(block=True)),
     ("rule.action", ruled(topic="film", block=False)),

@@ -1,10 +1,7 @@
 import json
 import shutil
 import sqlite3
-import time
 from contextlib import closing
-
-import pytest
 
 from broadsheet.cli.backends import open_store
 from broadsheet.client import click, impression
@@ -36,15 +33,6 @@ def live_a_little(nodes, client):
     client.merge_users(COOKIE, ACCOUNT)
     nodes.clock.now += 1
     return events
-
-
-@pytest.fixture
-def timely_backend(nodes, backend, monkeypatch):
-    """Kafka dates events by the real time, so a cluster's servers must too."""
-    if backend:
-        nodes.clock.now = time.time()
-        monkeypatch.setattr(type(nodes.clock), "__call__", lambda _: time.time())
-    return backend
 
 
 def test_a_merge_moves_history_and_choices_to_the_account_and_leaves_the_cookie_blind(nodes, timely_backend):

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from broadsheet.catalog.table import Catalog
-from broadsheet.explanation.wording import signal_clause
+from broadsheet.explanation.clauses import signal_clause
+from broadsheet.explanation.phrases import Phrasebook
 from broadsheet.readers.profile import build_profile
 from broadsheet.readers.reader import Reader
 from broadsheet.signals.live import SIGNALS, live_signals
@@ -32,7 +33,9 @@ def signals_after(*seconds_ago):
     ],
 )
 def test_only_what_was_published_after_an_earlier_visit_is_called_new_since_it(visits, is_new):
-    assert [bool(signal_clause("timing", row, [], [], [])) for row in signals_after(*visits)] == is_new
+    assert [
+        bool(signal_clause(Phrasebook()(""), "timing", row, [], [], [])) for row in signals_after(*visits)
+    ] == is_new
 
 
 def test_the_last_minute_is_no_signal_since_training_never_sees_it():

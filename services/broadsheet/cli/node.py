@@ -25,6 +25,7 @@ from broadsheet.encoder.recording import EventServicer
 from broadsheet.encoder.store import UserStore
 from broadsheet.encoder.users import UserServicer
 from broadsheet.errors import BroadsheetError, UnavailableError
+from broadsheet.explanation.phrases import Phrasebook
 from broadsheet.explanation.servicer import ExplanationServicer
 from broadsheet.ranking.peers import Peer, Peers
 from broadsheet.ranking.ranker import Ranker
@@ -50,11 +51,12 @@ from broadsheet.v1 import (
 FOLLOWS = {
     "encoder": (CATALOG, CHOICES),
     "retrieval": (CATALOG, COUNTS),
-    "explanation": (CATALOG,),
+    "explanation": (CATALOG, CHOICES),
     "ranking": (CATALOG, COUNTS, CHOICES),
 }
 """The services in the order in which they start, each with the streams that it holds in memory."""
 
+_FORWARDED = {"encoder": (catalog_pb2, editor_pb2, event_pb2, user_pb2), "explanation": (explanation_pb2,)}
 _TRIM_SECONDS = 60.0
 
 
@@ -112,7 +114,10 @@ class _Node:
         if "retrieval" in services:
             await self._add_retrieval()
         if "explanation" in services:
-            servicer = ExplanationServicer(self._release.ranking, self._replica, self._clock)
+            served, phrasebook = await self._streams.open(SERVED), Phrasebook(self._settings.wording)
+            servicer = ExplanationServicer(
+                self._release.ranking, self._replica, served, phrasebook, self._clock
+            )
             self.server.add(_service(explanation_pb2.DESCRIPTOR), servicer)
             self._local["explanation"] = servicer.explain_page
         if "ranking" in services:
@@ -196,7 +201,6 @@ class _Node:
         channel = grpc.aio.insecure_channel(target(address), (*OPTIONS, *KEEPALIVE))
         channel.get_state(try_to_connect=True)
         self._resources.push_async_callback(channel.close, None)
-        if name == "encoder":
-            for public in (catalog_pb2, editor_pb2, event_pb2, user_pb2):
-                self.server.forward(_service(public.DESCRIPTOR), channel)
+        for public in _FORWARDED.get(name, ()):
+            self.server.forward(_service(public.DESCRIPTOR), channel)
         return remote(channel, _service(file).methods[0])

@@ -54,6 +54,8 @@ def apply_events(readers: MutableMapping[str, Reader], arrivals: Iterable[Arriva
             tallies += [(key, len(keys), time, offset) for key in reader.view(keys, time).tolist()]
         elif kind == "erasure":
             reader.reset(time)
+        elif kind == "forgetting":
+            reader.forget(event.forgetting.article_ids, time)
         elif kind == "inheritance":
             reader.inherit(event.inheritance)
         elif kind == "merge":

@@ -1,23 +1,27 @@
 """EncoderService: a reader's state as the model's inputs."""
 
-from broadsheet.arrays import Ints
 from broadsheet.bundle.manifest import Release
 from broadsheet.bundle.readers import ReaderEncoder
 from broadsheet.encoder.store import UserStore
 from broadsheet.readers.names import reader_name
 from broadsheet.readers.profile import Profile, build_profile
 from broadsheet.readers.reader import Reader
+from broadsheet.readers.stance import Stance, topic_edits
 from broadsheet.replica import Replica
 from broadsheet.rpc.checks import head_index
 from broadsheet.v1.encoder_pb2 import EncodeUserRequest, EncodeUserResponse
+from broadsheet.v1.user_pb2 import ProfileEdit
 
 
-async def load_reader(store: UserStore, replica: Replica, user_id: str) -> tuple[Reader, Profile, Ints]:
-    """The reader, their profile and their muted topics."""
+async def load_reader(
+    store: UserStore, replica: Replica, user_id: str, what_if: ProfileEdit | None = None
+) -> tuple[Reader, Profile, Stance]:
     name = reader_name(user_id)
     reader = replica.choices.erasures.reader(name, (await store.readers([name]))[0] if user_id else None)
-    followed, muted = replica.choices.keys(user_id)
-    return reader, build_profile(replica.catalog, reader, followed), muted
+    stance = replica.choices.stance(user_id, None if what_if is None else topic_edits(what_if, "what_if."))
+    if what_if is not None:
+        reader.forget(what_if.forget_click_ids)
+    return reader, build_profile(replica.catalog, reader, stance.followed, stance.dropped), stance
 
 
 class EncoderServicer:
@@ -31,7 +35,8 @@ class EncoderServicer:
     async def encode_user(self, request: EncodeUserRequest) -> EncodeUserResponse:
         head = head_index("head", request.head)
         await self._replica.catch_up(request.watermark)
-        reader, profile, muted = await load_reader(self._store, self._replica, request.user_id)
+        what_if = request.what_if if request.HasField("what_if") else None
+        reader, profile, stance = await load_reader(self._store, self._replica, request.user_id, what_if)
         vector, query, interests, inputs = self._encoder(head, profile, reader.long_term)
         return EncodeUserResponse(
             vector=vector.tobytes(),
@@ -39,7 +44,7 @@ class EncoderServicer:
             interest_vectors=interests.tobytes(),
             history_keys=profile.history_keys.tobytes(),
             history_vectors=inputs.history.tobytes() if request.with_history_vectors else b"",
-            long_term=inputs.long_term.tobytes() if request.with_history_vectors else b"",
+            long_term=inputs.long_term.tobytes(),
             profile_keys=inputs.topics.tobytes(),
             topic_keys=profile.topic_keys.tobytes(),
             topic_weights=profile.topic_weights.tobytes(),
@@ -49,5 +54,5 @@ class EncoderServicer:
             click_times=profile.click_times.tobytes(),
             click_ages=profile.click_ages.tobytes(),
             watermark=self._replica.watermark,
-            muted_keys=muted.tobytes(),
+            muted_keys=stance.muted.tobytes(),
         )

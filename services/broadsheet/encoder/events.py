@@ -32,6 +32,8 @@ def check_event(field: str, event: Event) -> None:
             check_names(f"{field}.impression.article_ids", ids, limits.ARTICLES_PER_IMPRESSION)
         case "merge":
             check_required(f"{field}.merge.account_id", event.merge.account_id)
+        case "forgetting":
+            check_names(f"{field}.forgetting.article_ids", event.forgetting.article_ids, limits.EXCLUDED)
         case "inheritance":
             _check_inheritance(f"{field}.inheritance", event.inheritance)
         case None:

@@ -5,22 +5,26 @@ from dataclasses import replace
 
 import numpy as np
 
-from broadsheet.arrays import Ints, distinct, largest
+from broadsheet.arrays import Ints, among, distinct, largest
 from broadsheet.bundle.manifest import FEED
 from broadsheet.catalog.shelves import Shelves
 from broadsheet.catalog.sieve import Sieve, fill
+from broadsheet.catalog.topics import NO_TOPIC
 from broadsheet.evaluation.contenders import Baseline, Served
 from broadsheet.evaluation.plan import PAGE
+from broadsheet.evaluation.reasons import Reasons
 from broadsheet.evaluation.record import Sample
 from broadsheet.evaluation.visit import Visit
 from broadsheet.ranking.brief import Brief
 from broadsheet.ranking.composer import Composer
+from broadsheet.readers.profile import build_profile
 from broadsheet.replay import LIVE_WINDOW, Replay
 from broadsheet.retrieval.retriever import Query, Retriever
 from broadsheet.settings import PageSettings
 from broadsheet.signals.traffic import HALF_LIFE_NAMES, LAG
 
 NEIGHBOURS = 20
+FOLLOWED = 6
 TRENDING_LISTS = tuple(f"{kind}_{half_life}" for kind in ("views", "clicks") for half_life in HALF_LIFE_NAMES)
 DEFAULT_DIVERSITY = PageSettings().diversity
 DIVERSITIES = (0.0, 0.25, DEFAULT_DIVERSITY, 0.75, 1.0)
@@ -48,6 +52,7 @@ class Feeds:
         self._shelves = Shelves(self._catalog, replay.traffic)
         self._retrievers = [Retriever(each.model.catalog, replay.traffic, "cpu") for each in served]
         self._composers = [Composer(each.model.catalog, replay.traffic, PageSettings()) for each in served]
+        self._reasons = [Reasons(each, replay.traffic) for each in served]
         for retriever in self._retrievers:
             # Rows mean the same in every catalogue, so what needs no model is sorted once.
             retriever.shelves = self._shelves
@@ -105,7 +110,33 @@ class Feeds:
                 keep(f"page/{diversity:g}", place, page)
             if diversity == DEFAULT_DIVERSITY:
                 keep("page", place, page)
+                if len(page) and place < (reasons := self._reasons[number]).pages:
+                    figures = reasons.measure(visit, place, brief, rows, layout)
+                    for name, value in (figures | self._after_following(number, visit, sieve, brief)).items():
+                        served.record.notes[name][place] = value
         return sources | {"all": retrieved}
+
+    def _after_following(self, number: int, visit: Visit, sieve: Sieve, brief: Brief) -> dict[str, float]:
+        """How many of the page are from six topics that the reader follows, drawn from those on offer."""
+        catalog, model, user = self._catalog, self._served[number].model, visit.impression.user
+        topics = np.setdiff1d(catalog.topics[sieve.for_reader(self._shelves.lists(sieve).rows)], [NO_TOPIC])
+        if len(topics) < FOLLOWED:
+            return {}
+        followed = np.sort(visit.rng("follows").choice(topics, FOLLOWED, replace=False))
+        profile = build_profile(catalog, self._replay.readers[user], followed)
+        vector, query, interests = model.encode(FEED, user, profile)
+        [rows] = self._retrievers[number].retrieve([Query(query, sieve, followed, PAGE, interests)])
+        rows = distinct(np.concatenate((rows, brief.unexplored)))
+        pairs, scores = model.score(FEED, self._replay.traffic, profile, vector, rows, brief.now)
+        brief = replace(brief, profile=profile, diversity=DEFAULT_DIVERSITY, followed=followed)
+        page = rows[
+            [
+                each.candidate
+                for each in self._composers[number](brief, rows, scores, pairs.topic_weights).places
+            ]
+        ]
+        count = int(among(catalog.topics[page], followed).any(1).sum())
+        return {"followed/count": count, "followed/six_or_more": count >= FOLLOWED}
 
     def _trending(self, sieve: Sieve, kind: int, half_life: int) -> Ints:
         traffic = self._replay.traffic

@@ -3,12 +3,12 @@
 from typing import NamedTuple
 
 from broadsheet.arrays import Floats, Ints
+from broadsheet.bundle import readers
 from broadsheet.bundle.long_term import read_long_term
 from broadsheet.bundle.manifest import FEED, HEADS, TEXT_GRAPH, TOKENIZER, Bundle, Release
-from broadsheet.bundle.readers import ReaderEncoder
 from broadsheet.bundle.runtime import Device
 from broadsheet.bundle.scorer import Pairs, Scorer
-from broadsheet.bundle.towers import ArticleTower, content_key
+from broadsheet.bundle.towers import ArticleTower, UserInputs, content_key
 from broadsheet.catalog.records import pack_vectors, unpack_vectors
 from broadsheet.catalog.table import Catalog
 from broadsheet.datasets.log import ClickLog
@@ -41,16 +41,22 @@ class ServedModel:
             for article, vectors in zip(articles, encoded, strict=True):
                 unpack_vectors(self.catalog, article.id, vectors, space)
         # One impression at a time is too small a batch for a GPU, so only the articles are encoded there.
-        self._encoder = ReaderEncoder(release, self.catalog)
+        self._encoder = readers.ReaderEncoder(release, self.catalog)
         self._scorers = [Scorer(bundle, head, "cpu") for head in range(len(HEADS))]
         self._long_term = {each.manifest.id: read_long_term(each) for each in release.bundles}
 
     def encode(self, head: int, user_id: str, profile: Profile) -> Encoded:
+        return Encoded(*self._encode(head, user_id, profile)[:3])
+
+    def user_inputs(self, head: int, user_id: str, profile: Profile) -> UserInputs:
+        return self._encode(head, user_id, profile).inputs
+
+    def _encode(self, head: int, user_id: str, profile: Profile) -> readers.Encoded:
         name = reader_name(user_id)
         long_term = {
             bundle_id: vectors[name] for bundle_id, vectors in self._long_term.items() if name in vectors
         }
-        return Encoded(*self._encoder(head, profile, long_term)[:3])
+        return self._encoder(head, profile, long_term)
 
     def vectors(self, rows: Ints) -> Floats:
         """The articles as the ranking model sees them, not of unit length."""

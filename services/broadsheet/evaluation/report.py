@@ -6,7 +6,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
-from broadsheet.evaluation import charts
+from broadsheet.evaluation import charts, reasons
 from broadsheet.evaluation.exhibits import article_map, examples
 from broadsheet.evaluation.feeds import NEIGHBOURS, SOURCES, TRENDING_LISTS
 from broadsheet.evaluation.holdout import NEGATIVES
@@ -38,6 +38,7 @@ def write_report(path: Path, outcome: Outcome) -> None:
         examples=partial(examples, outcome),
         article_map=partial(article_map, outcome.catalog),
         plotly=get_plotlyjs,
+        reasons=reasons,
         COLD_CLICKS=COLD_CLICKS,
         NEGATIVES=NEGATIVES,
         NEIGHBOURS=NEIGHBOURS,

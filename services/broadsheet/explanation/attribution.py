@@ -55,7 +55,7 @@ class Attributor:
             ]
 
     def __call__(self, page: Scored) -> Attribution:
-        return self._exactly(page) if self.tower.pools else self._by_coalitions(page)
+        return self._exactly(page) if self.tower.pools else self.by_coalitions(page, COALITIONS)
 
     def _exactly(self, page: Scored) -> Attribution:
         """The score is a sum and Shapley values add over a sum, so each of its terms is done alone."""
@@ -78,11 +78,12 @@ class Attributor:
         groups = dict(zip(self._groups, self._shapley @ (live - live[:, :1]).T, strict=True))
         return Attribution(affinity[:, 0] + live[:, 0], clicks, page.topics, topic_terms[::count], groups)
 
-    def _by_coalitions(self, page: Scored) -> Attribution:
+    def by_coalitions(self, page: Scored, count: int) -> Attribution:
         """One batch of user vectors serves every article of the page."""
         user = page.user
-        members, shapley = sampled_coalitions(user.players, COALITIONS)
-        vectors = self.tower.coalitions(user, members)
+        members, shapley = sampled_coalitions(user.players, count)
+        batches = np.array_split(members, -(-len(members) // COALITIONS))
+        vectors = np.concatenate([self.tower.coalitions(user, batch) for batch in batches])
         parts = []
         for articles in np.array_split(
             page.articles, len(page.articles) * len(vectors) // _PAIRS_AT_ONCE + 1

@@ -24,3 +24,4 @@ class Brief:
     earlier: Ints = field(default_factory=lambda: NO_KEYS)  # the rows of this feed's earlier pages
     unexplored: Ints = field(default_factory=lambda: NO_KEYS)  # the rows that exploration may draw
     seed: int = 0
+    followed: Ints = field(default_factory=lambda: NO_KEYS)  # topics, ascending

@@ -1,12 +1,12 @@
 """Lays scored candidates out as a page: pins first, then the selector's picks, then exploration."""
 
 from dataclasses import dataclass
-from math import floor
+from math import ceil, floor
 from typing import NamedTuple
 
 import numpy as np
 
-from broadsheet.arrays import Floats, Ints, among
+from broadsheet.arrays import Floats, Ints, Mask, among
 from broadsheet.catalog.labels import SOURCE
 from broadsheet.catalog.table import Catalog
 from broadsheet.placements import Placement
@@ -19,6 +19,8 @@ from broadsheet.settings import PageSettings
 from broadsheet.signals.traffic import Traffic
 
 _PINNED, _EXPLORATION, _VARIETY = map(int, (Placement.PINNED, Placement.EXPLORATION, Placement.VARIETY))
+_FOLLOWED = int(Placement.FOLLOWED)
+_FOLLOWED_SHARE, _MOST_FOLLOWED = 0.2, 0.6  # of a page, for each followed topic and for all
 _HELD_DOWN = int(Placement.LOWERED | Placement.FADED)
 
 
@@ -42,7 +44,8 @@ class Composer:
     def __call__(self, brief: Brief, rows: Ints, scores: Floats, topic_weights: Floats) -> Layout:
         """`rows` are distinct and have passed the request's sieve."""
         values, placements = standing(self.catalog, self.traffic, brief, rows, scores)
-        selector = self._selector(brief, rows, values, topic_weights)
+        followed = self._followed(brief, rows, placements)
+        selector = self._selector(brief, rows, values, topic_weights, followed)
         pins, waiting = self._pins(brief, rows, selector)
 
         places: list[Place] = []
@@ -50,7 +53,8 @@ class Composer:
             candidate, moved = best
             selector.claim(candidate)
             selector.place(candidate)
-            places.append(Place(candidate, placements.item(candidate) | _VARIETY * moved))
+            cause = _FOLLOWED if followed is not None and followed[candidate] else _VARIETY
+            places.append(Place(candidate, placements.item(candidate) | cause * moved))
         has_more = selector.has_more()
         if has_more and brief.diversity and len(brief.unexplored):
             places = self._with_exploration(brief, rows, placements, selector, places)
@@ -61,7 +65,9 @@ class Composer:
         places += [Place(candidate, _PINNED) for candidate in waiting[:room]]
         return Layout(places, has_more or len(waiting) > room)
 
-    def _selector(self, brief: Brief, rows: Ints, values: np.ndarray, topic_weights: Floats) -> Selector:
+    def _selector(
+        self, brief: Brief, rows: Ints, values: np.ndarray, topic_weights: Floats, followed: Mask | None
+    ) -> Selector:
         catalog, topics = self.catalog, self.catalog.topics.take(rows, 0)
         shown = np.append(brief.earlier, brief.anchor) if brief.anchor else brief.earlier
         stories = Stories(catalog, rows, shown, catalog.rows_of(brief.profile.history_keys))
@@ -70,7 +76,19 @@ class Composer:
             (catalog.labels[rows, SOURCE], self.settings.source_cap),
         )
         caps = [Cap(keys, max(floor(round(share * brief.size, 6)), 1)) for keys, share in shares if share < 1]
+        if followed is not None:
+            reserved = ceil(round(min(_FOLLOWED_SHARE * len(brief.followed), _MOST_FOLLOWED) * brief.size, 6))
+            caps.append(Cap((~followed).astype(np.int64), max(brief.size - reserved, 1)))
         return Selector(stories, values, brief.diversity, topics, topic_weights, caps)
+
+    def _followed(self, brief: Brief, rows: Ints, placements: Ints) -> Mask | None:
+        """The candidates for the places that a feed keeps for followed topics."""
+        if not len(brief.followed) or brief.order != "feed":
+            return None
+        followed: Mask = among(self.catalog.topics[rows], brief.followed).any(1) & (
+            placements & _HELD_DOWN == 0
+        )
+        return followed
 
     def _pins(self, brief: Brief, rows: Ints, selector: Selector) -> tuple[list[tuple[int, int]], list[int]]:
         """The pinned candidates with their indices on this page, and those that wait for a later one."""

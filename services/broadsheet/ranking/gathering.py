@@ -70,6 +70,7 @@ class Gatherer:
             excluded_keys=sieve.excluded_keys.tobytes(),
             muted_keys=sieve.muted_keys.tobytes(),
             followed_keys=followed.tobytes(),
+            hidden_source_keys=sieve.hidden_sources.tobytes(),
             minimum=minimum,
             filter=sieve.scope.filter,
             watermark=self._replica.watermark,

@@ -15,35 +15,24 @@ from broadsheet.bundle.scorer import Scorer
 from broadsheet.catalog.sieve import Scope, Sieve
 from broadsheet.catalog.table import UNKNOWN
 from broadsheet.errors import InvalidArgumentError
-from broadsheet.ranking.brief import CURATED, Brief, Order
+from broadsheet.ranking.brief import CURATED, Brief
 from broadsheet.ranking.composer import Composer, Layout
 from broadsheet.ranking.gathering import Gatherer
+from broadsheet.ranking.inputs import scored_inputs
 from broadsheet.ranking.peers import Peers
+from broadsheet.ranking.query import PageQuery
 from broadsheet.readers.profile import Profile, build_profile
 from broadsheet.readers.reader import Reader
+from broadsheet.readers.stance import Stance, topic_edits
 from broadsheet.replica import Replica
 from broadsheet.rpc.batcher import Batcher
 from broadsheet.settings import PageSettings
 from broadsheet.v1.encoder_pb2 import EncodeUserRequest, EncodeUserResponse
-from broadsheet.v1.explanation_pb2 import ExplainPageRequest, Explanation
+from broadsheet.v1.explanation_pb2 import ExplainPageRequest, Explanation, ReasonOptions
 from broadsheet.v1.scoring_pb2 import HEAD_FEED, HEAD_SLATE, ScoredInputs
 
 _HEAD_NAMES = {FEED: HEAD_FEED, SLATE: HEAD_SLATE}
 _DRAW_SECONDS = 3_600  # within which a reader who asks again meets the same exploration
-
-
-@dataclass(frozen=True, slots=True)
-class PageQuery:
-    user_id: str
-    size: int
-    candidates: Ints | None  # distinct keys, if the caller names them
-    earlier: Ints  # the keys of this feed's earlier pages
-    excluded: Ints
-    scope: Scope
-    order: Order
-    related_to: str
-    diversity: float | None
-    explain: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,6 +82,7 @@ class Ranker:
             user_id=query.user_id,
             head=_HEAD_NAMES[head],
             with_history_vectors=query.explain,
+            what_if=query.what_if,
             watermark=replica.watermark,
         )
         if (user := await self._peers.encoder(request)) is None:
@@ -100,13 +90,12 @@ class Ranker:
             degraded.append("encoder")
         await replica.catch_up(user.watermark, strictly=True)
 
-        followed, own_mutes = replica.choices.keys(query.user_id)
-        sieve, brief = self._terms(
-            query, _profile(user), np.concatenate((own_mutes, unpack_keys(user.muted_keys)))
-        )
+        edits = None if query.what_if is None else topic_edits(query.what_if)
+        stance = replica.choices.stance(query.user_id, edits)
+        sieve, brief = self._terms(query, _profile(user), stance, unpack_keys(user.muted_keys))
         minimum = query.size + 1
         while True:
-            found = await self._gatherer(brief, sieve, user, followed, query.candidates, minimum)
+            found = await self._gatherer(brief, sieve, user, stance.followed, query.candidates, minimum)
             rows, vector = found.rows, unpack_floats(user.vector)
             pairs = self._scorers[head].pairs(
                 catalog, replica.traffic, brief.profile, vector, rows, brief.now, found.slate
@@ -122,37 +111,41 @@ class Ranker:
         degraded += ["retrieval"] * found.degraded
 
         best = np.array([place.candidate for place in layout.places], np.int64)
-        page_keys = catalog.keys[rows[best]]
-        inputs = ScoredInputs(
-            head=_HEAD_NAMES[head],
-            history_keys=user.history_keys,
-            profile_keys=user.profile_keys,
-            article_keys=page_keys.tobytes(),
-            topic_weights=pairs.topic_weights[best].tobytes(),
-            signals=pairs.signals[best].tobytes(),
-            followed_keys=followed.tobytes(),
-            counts=replica.traffic.counts(page_keys, brief.now).astype(np.float32).tobytes(),
-            mean_counts=replica.traffic.mean_counts(brief.now).tobytes(),
-            placements=np.array([place.placements for place in layout.places], np.int64).tobytes(),
+        inputs = scored_inputs(replica.traffic, brief, catalog.keys[rows], pairs, layout)
+        inputs.head, inputs.profile_keys, inputs.long_term = (
+            _HEAD_NAMES[head],
+            user.profile_keys,
+            user.long_term,
         )
         explanations = (
-            await self._explain(user, inputs, pairs.articles[best]) if query.explain and len(best) else []
+            await self._explain(user, inputs, query.reasons, pairs.articles[best])
+            if query.explain and len(best)
+            else []
         )
         if explanations is None:
             degraded.append("explanation")
         return Page(brief.now, rows[best], scores[best], layout, inputs, explanations or [], degraded)
 
-    def _terms(self, query: PageQuery, profile: Profile, muted: Ints) -> tuple[Sieve, Brief]:
+    def topic_shares(self, scope: Scope) -> dict[int, float]:
+        return self._gatherer.shelves.category_shares(
+            Sieve(self._replica.catalog, self._clock(), scope=scope)
+        )
+
+    def _terms(self, query: PageQuery, profile: Profile, stance: Stance, muted: Ints) -> tuple[Sieve, Brief]:
         catalog, now, anchor = self._replica.catalog, self._clock(), UNKNOWN
-        excluded = [profile.read_keys, query.earlier, query.excluded]
+        excluded = [profile.read_keys, query.earlier, query.excluded, stance.hidden_articles]
         if query.related_to:
             if not catalog.ranking.content_keys[anchor := catalog.row_of(key_of(query.related_to))]:
                 raise InvalidArgumentError("related_to", "is not in the catalogue")
             excluded.append(catalog.keys[[anchor]])
-        sieve = Sieve(catalog, now, np.sort(np.concatenate(excluded)), np.sort(muted), query.scope)
+        muted = np.sort(np.concatenate((stance.muted, muted)))  # the encoder may know of later ones
+        sieve = Sieve(
+            catalog, now, np.sort(np.concatenate(excluded)), muted, query.scope, stance.hidden_sources
+        )
         diversity = query.diversity
         if diversity is None:
-            diversity = self._composer.settings.diversity if query.order in CURATED else 0
+            usual = self._composer.settings.diversity if stance.diversity is None else stance.diversity
+            diversity = usual if query.order in CURATED else 0
         explores = query.order == "feed" and diversity and self._composer.settings.exploration
         unexplored = self._gatherer.shelves.unexplored(sieve) if explores else NO_KEYS
         seed = (
@@ -160,16 +153,25 @@ class Ranker:
         )
         earlier = catalog.rows_of(query.earlier)
         return sieve, Brief(
-            profile, now, query.size, diversity, query.order, anchor, earlier, unexplored, seed
+            profile,
+            now,
+            query.size,
+            diversity,
+            query.order,
+            anchor,
+            earlier,
+            unexplored,
+            seed,
+            stance.followed,
         )
 
     async def _explain(
-        self, user: EncodeUserResponse, inputs: ScoredInputs, vectors: Floats
+        self, user: EncodeUserResponse, inputs: ScoredInputs, options: ReasonOptions | None, vectors: Floats
     ) -> Sequence[Explanation] | None:
         request = ExplainPageRequest(
             inputs=inputs,
             history_vectors=user.history_vectors,
-            long_term=user.long_term,
+            options=options,
             article_vectors=vectors.tobytes(),
             watermark=self._replica.watermark,
         )

@@ -35,9 +35,15 @@ class RetrievalServicer:
         check_packed("excluded_keys", excluded := request.excluded_keys, 8)
         check_packed("muted_keys", muted := request.muted_keys, 8)
         check_packed("followed_keys", followed := request.followed_keys, 8)
+        check_packed("hidden_source_keys", request.hidden_source_keys, 8)
         check_range("minimum", request.minimum, 0, limits.CANDIDATES)
         sieve = Sieve(
-            catalog, self._clock(), unpack_keys(excluded), unpack_keys(muted), scope_of(request.filter)
+            catalog,
+            self._clock(),
+            unpack_keys(excluded),
+            unpack_keys(muted),
+            scope_of(request.filter),
+            unpack_keys(request.hidden_source_keys),
         )
         rows = await self._batcher.submit(
             Query(unpack_floats(vector), sieve, unpack_keys(followed), request.minimum, interests)

@@ -8,6 +8,7 @@ import numpy as np
 from broadsheet.arrays import Ints, Mask, largest
 from broadsheet.catalog.labels import SOURCE
 from broadsheet.catalog.table import Catalog
+from broadsheet.catalog.topics import NO_TOPIC
 from broadsheet.signals.traffic import VIEWS, Traffic
 
 DEPTH = 500
@@ -35,6 +36,10 @@ class Lists:
     @cached_property
     def latest(self) -> Ints:
         return self.newest(self.rows, DEPTH)
+
+    @cached_property
+    def categories(self) -> Ints:
+        return np.setdiff1d(self._catalog.topics[self.admitted, 0], [NO_TOPIC])
 
     def newest(self, rows: Ints, count: int) -> Ints:
         return rows[largest(self._catalog.publish_times[rows], count)]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from broadsheet.arrays import NO_KEYS, Ints, Mask, distinct
+from broadsheet.arrays import NO_KEYS, Ints, Mask, among, distinct
 from broadsheet.catalog.lists import Lists
 from broadsheet.catalog.sieve import SCOPES_KEPT, Scope, Sieve, fill
 from broadsheet.catalog.table import Catalog
@@ -83,6 +83,15 @@ class Shelves:
         named = np.array([key for _, key in rules.pins] + raised("article_id"), np.int64)
         shelves = [*map(lists.of_topic, raised("topic")), *map(lists.of_source, raised("source"))]
         return np.concatenate((self._catalog.rows_of(named), _heads(sieve, shelves)))
+
+    def category_shares(self, sieve: Sieve) -> dict[int, float]:
+        """Each category in scope, with its share of those categories' clicks."""
+        categories = self.lists(sieve).categories
+        clicks = self._traffic.counts(self._traffic.keys, sieve.now)[:, CLICKS, -1]
+        clicked = self._catalog.topics[self._rows_of_slots(), 0]
+        known = among(clicked, categories)
+        totals = np.bincount(categories.searchsorted(clicked[known]), clicks[known], len(categories))
+        return dict(zip(categories.tolist(), (totals / (totals.sum() or 1)).tolist(), strict=True))
 
     def join(self, sieve: Sieve, sources: Iterable[Ints], minimum: int) -> Ints:
         """Distinct rows: the sources', then the newest others until there are `minimum`, while any pass."""

@@ -81,6 +81,7 @@ class Sieve(NamedTuple):
     excluded_keys: Ints = NO_KEYS  # ascending
     muted_keys: Ints = NO_KEYS  # ascending
     scope: Scope = scope_of(Filter())
+    hidden_sources: Ints = NO_KEYS  # ascending
 
     def __call__(self, rows: Ints) -> Ints:
         catalog = self.catalog
@@ -94,6 +95,8 @@ class Sieve(NamedTuple):
             rows = rows[~among(self.catalog.keys[rows], self.excluded_keys)]
         if len(self.muted_keys):
             rows = rows[~among(self.catalog.topics[rows], self.muted_keys).any(1)]
+        if len(self.hidden_sources):
+            rows = rows[~among(self.catalog.labels[rows, SOURCE], self.hidden_sources)]
         return rows
 
 

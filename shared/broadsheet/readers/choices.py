@@ -1,16 +1,16 @@
-"""The choices stream: follows, mutes, merges and erasures, a record each, so that edits never collide."""
+"""The choices stream: choices, merges and erasures, a record each, so that edits never collide."""
 
 from collections.abc import Mapping, Sequence
 from math import inf
 from typing import Any
 
-import numpy as np
-
-from broadsheet.arrays import NO_KEYS, Ints
 from broadsheet.readers.erasures import Erasures
 from broadsheet.readers.names import reader_name
+from broadsheet.readers.stance import Edits, Stance, stance_of
 from broadsheet.streams.interface import Entry, Record
 from broadsheet.v1.storage_pb2 import Choice, ErasureMark, Link
+
+_NO_STANCE = Stance()
 
 
 def link_entry(account_id: str, link: Link) -> Entry:
@@ -29,16 +29,12 @@ class Choices:
         self._format_1_keys: set[bytes] = set()
 
     def of(self, user_id: str) -> Mapping[int, Choice]:
-        """By topic key."""
+        """By the key of what each is about."""
         return self._by_reader.get(reader_name(user_id), {})
 
-    def keys(self, user_id: str) -> tuple[Ints, Ints]:
-        """The keys of the followed topics and of the muted ones, ascending."""
-        if not (choices := self.of(user_id)):
-            return NO_KEYS, NO_KEYS
-        keys = np.array(sorted(choices), np.int64)
-        muted = np.array([choices[key].muted for key in keys.tolist()])
-        return keys[~muted], keys[muted]
+    def stance(self, user_id: str, what_if: Edits | None = None) -> Stance:
+        choices = self.of(user_id)
+        return stance_of({**choices, **what_if} if what_if else choices) if choices or what_if else _NO_STANCE
 
     def links(self, user_id: str) -> dict[str, Link]:
         """By merged id."""

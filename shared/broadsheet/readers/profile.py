@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from broadsheet.arrays import NO_KEYS, Doubles, Floats, Ints, largest, look_up
+from broadsheet.arrays import NO_KEYS, Doubles, Floats, Ints, among, largest, look_up
 from broadsheet.catalog.table import Catalog
 from broadsheet.catalog.topics import NO_TOPIC
 from broadsheet.readers.reader import Reader
@@ -33,14 +33,19 @@ class Profile:
         return self.topic_keys[largest(self.topic_weights, count)]
 
 
-def build_profile(catalog: Catalog, reader: Reader, followed: Ints = NO_KEYS) -> Profile:
+def build_profile(
+    catalog: Catalog, reader: Reader, followed: Ints = NO_KEYS, dropped: Ints = NO_KEYS
+) -> Profile:
     """A topic weighs its share of the recent clicks, or 1 if followed.
 
-    A click on an article that has not reached the catalogue takes no part until it has.
+    A click on an article that has not reached the catalogue takes no part until it has, and nor does
+    one in a dropped topic.
     """
     rows = catalog.rows_of(reader.clicks.keys[-PROFILE_CLICKS:])
     times = reader.clicks.times[-PROFILE_CLICKS:]
     known = catalog.ranking.content_keys[rows] != 0
+    if len(dropped):
+        known &= ~among(catalog.topics[rows], dropped).any(1)
     rows = rows[known]
     clicked = catalog.topics[rows].ravel()
     clicks = max(len(rows), 1)

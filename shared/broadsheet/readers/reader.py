@@ -1,6 +1,8 @@
 """One reader's bounded memory, and the caps on what a reader adds to the shared counts."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +16,7 @@ from broadsheet.arrays import (
     among,
     distinct,
     key_of,
+    keys_of,
     unpack_doubles,
     unpack_keys,
 )
@@ -109,6 +112,13 @@ class Reader:
         """The events' keys stay, so that one sent again is still known."""
         self._clear_history()
         self.erase_time = max(time, self.erase_time)
+
+    def forget(self, article_ids: Iterable[str], until: float = np.inf) -> None:
+        """A long-term vector was learned from the clicks, so it goes with any of them."""
+        kept = ~np.isin(self.clicks.keys, keys_of(article_ids)) | (self.clicks.times > until)
+        if not kept.all():
+            self.click_ids, self.long_term = list(compress(self.click_ids, kept)), {}
+            self.clicks.keys, self.clicks.times = self.clicks.keys[kept], self.clicks.times[kept]
 
     def forget_before(self, time: float) -> None:
         del self.click_ids[: self.clicks.drop_before(time)]

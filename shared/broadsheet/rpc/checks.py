@@ -6,6 +6,7 @@ from google.protobuf.timestamp_pb2 import Timestamp
 
 from broadsheet import limits
 from broadsheet.errors import InvalidArgumentError
+from broadsheet.v1.explanation_pb2 import STYLE_PLAIN, STYLE_UNSPECIFIED, ReasonOptions
 
 _YEAR_1, _YEAR_10000 = -62_135_596_800, 253_402_300_800
 
@@ -48,6 +49,13 @@ def check_packed(field: str, packed: bytes, row_bytes: int, rows: int | None = N
     if len(packed) % row_bytes or (rows is not None and len(packed) != rows * row_bytes):
         wanted = f"a multiple of {row_bytes}" if rows is None else rows * row_bytes
         raise InvalidArgumentError(field, f"has {len(packed)} bytes; expected {wanted}")
+
+
+def check_reason_options(field: str, options: ReasonOptions) -> None:
+    if not STYLE_UNSPECIFIED <= options.style <= STYLE_PLAIN:
+        raise InvalidArgumentError(f"{field}.style", "is not a value of Style")
+    check_length(f"{field}.language", options.language, limits.TOPIC_LENGTH)
+    check_range(f"{field}.similarity_threshold", options.similarity_threshold, 0, 1)
 
 
 def head_index(field: str, head: int) -> int:

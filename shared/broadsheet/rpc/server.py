@@ -17,7 +17,13 @@ from grpc_reflection.v1alpha import reflection
 from grpc_status import rpc_status
 
 from broadsheet import limits
-from broadsheet.errors import BroadsheetError, InvalidArgumentError, OverloadedError, UnavailableError
+from broadsheet.errors import (
+    BroadsheetError,
+    InvalidArgumentError,
+    NotFoundError,
+    OverloadedError,
+    UnavailableError,
+)
 from broadsheet.rpc.calls import DEFAULT_SECONDS, deadline, method_path, remaining
 from broadsheet.rpc.lobby import Lobby
 
@@ -124,6 +130,8 @@ class Server:
                     return await handle(message, context)
             except InvalidArgumentError as error:
                 await context.abort_with_status(_bad_request(error))
+            except NotFoundError as error:
+                await context.abort(grpc.StatusCode.NOT_FOUND, str(error))
             except OverloadedError as error:
                 await context.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, str(error))
             except UnavailableError as error:

@@ -2,6 +2,7 @@
 
 import asyncio
 import sqlite3
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -18,6 +19,7 @@ CREATE UNIQUE INDEX IF NOT EXISTS by_key ON records (key);
 CREATE INDEX IF NOT EXISTS deletions ON records (time) WHERE value IS NULL"""
 _BY_KEY = "; CREATE INDEX IF NOT EXISTS by_key ON records (key)"
 
+_RECORDS = "SELECT 0, position - 1, time, key, value FROM records"
 _END = "SELECT ifnull(max(seq), 0) FROM sqlite_sequence"
 
 _DELETIONS_KEPT = 86_400.0  # seconds, for every follower to have seen them
@@ -71,6 +73,15 @@ class EmbeddedStream:
         for cursor in self.cursors:
             cursor.hurry()
         return {0: end}
+
+    async def find(self, key: bytes, since: float) -> list[Record]:
+        def time_at(position: int) -> float:
+            rows = self.database.read("SELECT time FROM records WHERE position >= ? LIMIT 1", position)
+            return float(rows[0][0]) if rows else since
+
+        first = bisect_left(range(self.database.read(_END)[0][0] + 1), since, key=time_at)
+        query = f"{_RECORDS} WHERE key = ? AND position >= ? ORDER BY position LIMIT 2000"
+        return list(map(Record._make, self.database.read(query, key, first)))
 
     async def purge(self, keys: Sequence[bytes]) -> None:
         rows = [(key,) for key in keys]
@@ -130,7 +141,7 @@ class EmbeddedCursor:
         [(end,)] = self._stream.database.read(_END)
         if end <= self.positions[0]:
             return []
-        query = "SELECT 0, position - 1, time, key, value FROM records WHERE position > ? LIMIT ?"
+        query = f"{_RECORDS} WHERE position > ? LIMIT ?"
         records = list(map(Record._make, self._stream.database.read(query, self.positions[0], POLL_RECORDS)))
         self.positions[0] = records[-1].offset + 1 if records else end
         return records

@@ -68,6 +68,9 @@ class Stream(Protocol):
     async def append(self, entries: Sequence[Entry]) -> Positions:
         """Returns once the entries are durable, with the position after them in each partition written."""
 
+    async def find(self, key: bytes, since: float) -> list[Record]:
+        """The first of a key's records from that time on. It looks through some thousands and no further."""
+
     async def purge(self, keys: Sequence[bytes]) -> None:
         """Wipes these keys' records, and all traces of replaced ones, if the store can. Kafka cannot."""
 

@@ -15,7 +15,7 @@ from broadsheet.streams.kafka.connection import reaching_kafka
 _WAIT_MS = 200  # a fetch returns as soon as there is a record; this is how long it waits for one
 
 
-def open_consumer(options: Mapping[str, Any], group: str | None = None) -> Any:
+def open_consumer(options: Mapping[str, Any], group: str | None = None, wait_ms: int = _WAIT_MS) -> Any:
     return KafkaConsumer(
         **options,
         group_id=group,
@@ -24,7 +24,7 @@ def open_consumer(options: Mapping[str, Any], group: str | None = None) -> Any:
         auto_offset_reset="earliest",
         allow_auto_create_topics=False,
         isolation_level="read_committed",
-        fetch_max_wait_ms=_WAIT_MS,
+        fetch_max_wait_ms=wait_ms,
         max_poll_records=POLL_RECORDS,
         session_timeout_ms=6_000,  # a dead replica keeps its partitions this long; brokers allow no less
         heartbeat_interval_ms=500,

@@ -12,9 +12,10 @@ from kafka.partitioner import murmur2
 
 from broadsheet.errors import BroadsheetError, UnavailableError
 from broadsheet.settings import Settings
-from broadsheet.streams.interface import Entry, Positions, StreamSpec
+from broadsheet.streams.interface import Entry, Positions, Record, StreamSpec
 from broadsheet.streams.kafka.connection import client_options, reaching_kafka
 from broadsheet.streams.kafka.cursor import KafkaCursor, open_consumer
+from broadsheet.streams.kafka.finder import Finder
 from broadsheet.streams.kafka.topics import ensure_topic, partition_count, topic_name
 from broadsheet.streams.kafka.writer import Writer
 
@@ -25,6 +26,7 @@ class KafkaStreams:
     def __init__(self, settings: Settings) -> None:
         self.options = client_options(settings)
         self.writer = Writer(self.options)
+        self.finder = Finder(self.options)
         self._settings = settings
         self._streams: dict[StreamSpec, KafkaStream] = {}
         self._surveyor: Any = None  # a consumer that only asks where topics end
@@ -44,6 +46,7 @@ class KafkaStreams:
 
     async def close(self) -> None:
         await asyncio.to_thread(self.writer.close)
+        await asyncio.to_thread(self.finder.close)
         if self._surveyor:
             await asyncio.to_thread(self._surveyor.close, timeout_ms=1_000)
 
@@ -86,6 +89,11 @@ class KafkaStream:
     async def append(self, entries: Sequence[Entry]) -> Positions:
         return await self._streams.writer.append(
             self._topic, [(self.partition_of(entry[0]), entry) for entry in entries]
+        )
+
+    async def find(self, key: bytes, since: float) -> list[Record]:
+        return await asyncio.to_thread(
+            self._streams.finder.find, self._topic, self.partition_of(key), key, since
         )
 
     async def purge(self, keys: Sequence[bytes]) -> None:
