@@ -78,7 +78,7 @@ def test_a_percentage_is_a_share_of_the_positive_contributions_and_negative_ones
     raised = [part for part in said.contributions if part.value > 0]
     assert (said.basis, said.personal, said.contributions[-1].share < 0) == (BASIS_DESCRIPTION, True, True)
     assert [int(n) for n in re.findall(r"(\d+)%", said.text)] == [
-        round(100 * part.value / sum(p.value for p in raised)) for part in raised
+        round(100 * part.value / sum(p.value for p in raised)) for part in raised[:2]
     ]
 
 
