@@ -32,6 +32,8 @@ class Case(NamedTuple):
     parts: list[Part]
     personal: list[Reason]
     general: list[Reason]
+    obscure: list[Reason]  # the strongest click, if a reader could not see what it has to do with the article
+    vague: list[Reason]  # all the clicks together
     placements: int
     read: Ints  # the rows of the clicks that may be quoted, oldest first
     likeness: Floats  # the article's cosine to each of those
@@ -83,10 +85,15 @@ def cases(
         parts: list[Part] = [(totals[at] - sum(click_values[at]), "other", "")] if folded else []
         personal: list[Reason] = []
         general: list[Reason] = []
-        for clicked, value, cosine in zip(click_rows[at], click_values[at], cosines[at], strict=True):
+        for clicked, value in zip(click_rows[at], click_values[at], strict=True):
             parts.append((value, "click", catalog.articles[clicked].id))
-            if value >= NOTICEABLE and cosine >= _RELATED:
-                personal.append((value, phrases["click"].format(title=catalog.articles[clicked].title)))
+        obscure: list[Reason] = []
+        value, cosine, clicked = max(
+            zip(click_values[at], cosines[at], click_rows[at], strict=True), default=(0, 0, 0)
+        )
+        if value >= NOTICEABLE:
+            quoted = value, phrases["click"].format(title=catalog.articles[clicked].title)
+            (personal if cosine >= _RELATED else obscure).append(quoted)
         for key, value in zip(topic_keys[at], topic_values[at], strict=True):
             if value:
                 parts.append((value, "topic", name := catalog.topic_names.get(key, "")))
@@ -97,8 +104,7 @@ def cases(
                             phrases["topic_followed" if key in followed else "topic_read"].format(topic=name),
                         )
                     )
-        if not personal and totals[at] >= NOTICEABLE:
-            personal.append((totals[at], phrases["reading"]))
+        vague = [(totals[at], phrases["reading"])] if totals[at] >= NOTICEABLE else []
         for group, column in groups.items():
             parts.append((value := column[at], *((group, "") if group == "habit" else ("signal", group))))
             if value < NOTICEABLE:
@@ -113,6 +119,8 @@ def cases(
             parts,
             personal,
             general,
+            obscure,
+            vague,
             placements[at],
             read,
             likeness[at],

@@ -38,7 +38,7 @@ def sankey(contributions: Sequence[Contribution], phrases: Phrases) -> str:
             row = max(share * scale + 4, _ROW)
             shapes.append(_band(top + row / 2, arrival + share * scale / 2, share * scale, _COLOURS[sign]))
             short = label if len(label) <= _LABEL_LENGTH else f"{label[: _LABEL_LENGTH - 1]}…"
-            shapes.append(_text(_START - 48, top + row / 2, "end", short, title=label))
+            shapes.append(_text(_START - 52, top + row / 2, "end", short, title=label))
             shapes.append(_text(_START - 6, top + row / 2, "end", f"{sign * share:+.0%}"))
             top, arrival = top + row, arrival + share * scale
         shapes.append(

@@ -54,24 +54,23 @@ class Narrator:
 
     def _described(self, case: Case, style: Style.ValueType) -> Statement | None:
         """By default the strongest reason that is about the reader and the strongest that is not; in the
-        Shapley styles the three strongest, with their shares."""
-        kinds = case.personal, case.general
+        Shapley styles the two strongest, with their shares."""
+        own = case.personal + case.obscure if style else case.personal or case.vague
         reasons: list[Reason] = (
-            case.personal + case.general if style else [max(kind) for kind in kinds if kind]
+            own + case.general if style else [max(kind) for kind in (own, case.general) if kind]
         )
         if not reasons:
             return None
         reasons.sort(reverse=True)
-        reasons = [reason for reason in reasons[:3] if reason[0] >= _LESSER_CLAUSE_SHARE * reasons[0][0]]
+        reasons = [reason for reason in reasons[:2] if reason[0] >= _LESSER_CLAUSE_SHARE * reasons[0][0]]
         phrases, clauses = self.phrases, [clause for _, clause in reasons]
         if style:
-            raised = raised_by(case)
             clauses = [
-                phrases["share"].format(clause=clause, percent=round(100 * value / raised))
-                for value, clause in reasons
+                phrases[name].format(clause=clause, percent=round(100 * value / raised_by(case)))
+                for name, (value, clause) in zip(("share", "second_share"), reasons, strict=False)
             ]
         joined = reduce(lambda first, second: phrases["and"].format(first=first, second=second), clauses)
-        personal = any(reason in case.personal for reason in reasons)
+        personal = any(reason in own for reason in reasons)
         return Statement(phrases["because"].format(clauses=joined), style, BASIS_DESCRIPTION, personal)
 
     def similar(self, case: Case) -> Statement | None:
