@@ -1,10 +1,14 @@
 import json
 import shutil
 
+import httpx
 import pytest
+from typer.testing import CliRunner
 
 from broadsheet.cli.launch import launched
+from broadsheet.cli.main import app
 from broadsheet.client import Client
+from tests.gateway.site import front_page
 from tests.harness import broadsheet
 
 
@@ -52,10 +56,19 @@ def test_replay_fills_a_server_and_doing_it_again_changes_no_history(bundle, new
         assert any("right now" in item.explanation.text for item in client.rank(explain=True).items)
 
 
-def test_the_demo_shows_a_feed_before_and_after_clicks():
-    before, after = broadsheet("demo").stdout.split("The very next feed")
+def test_the_demo_shows_a_feed_before_and_after_clicks_and_ends_on_the_front_page():
+    with front_page("demo", "--stay") as (url, printed):
+        assert len(httpx.post(f"{url}api/feed", json={}, trust_env=False, timeout=30).json()["items"]) == 10
+    before, after = printed.split("The very next feed")
     assert "synthetic" in before
     assert ("Because you" in before, "Because you" in after) == (False, True)
+
+
+def test_the_demo_does_not_wait_without_a_terminal(monkeypatch):
+    stays = []
+    monkeypatch.setattr("broadsheet.cli.demo.run", lambda data, stay: stays.append(stay))
+    CliRunner().invoke(app, ["demo"])
+    assert stays == [False]
 
 
 def test_a_model_of_the_theses_is_trained_by_name_and_leaves_no_checkpoints(newsroom, tmp_path):

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from broadsheet.cli import train
+from broadsheet.cli import gateway, train
 from broadsheet.cli.launch import launched
 from broadsheet.cli.replay import send_log
 from broadsheet.client import Article, Client, click
@@ -22,7 +22,7 @@ _CLICKS = 3
 console = Console(markup=False, highlight=False, emoji=False)
 
 
-def run(data: Path | None) -> None:
+def run(data: Path | None, *, stay: bool) -> None:
     with tempfile.TemporaryDirectory(prefix="broadsheet-demo-") as scratch:
         work = Path(scratch)
         if data is None:
@@ -43,6 +43,11 @@ def run(data: Path | None) -> None:
             for article in chosen:
                 console.print(f"  {article.title}")
             _show(client, articles, "The very next feed")
+            if stay:
+                console.print("\nNow read it yourself, in a browser. Ctrl-C ends the demo.", style="bold")
+                gateway.run(server.address, "127.0.0.1", 0)
+            else:
+                console.print("\nWith --stay, the demo goes on to serve its front page.")
 
 
 def _topic(article: Article) -> str:

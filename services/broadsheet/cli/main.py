@@ -19,6 +19,7 @@ for command in (
     models.train,
     models.evaluate,
     serving.serve,
+    serving.gateway,
     articles.ingest,
     serving.replay,
     logs.export,

@@ -1,6 +1,7 @@
-"""`broadsheet serve`, `replay` and `demo`."""
+"""`broadsheet serve`, `gateway`, `replay` and `demo`."""
 
 import os
+import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -74,6 +75,21 @@ def serve(
     run(settings, service and service.value, split)
 
 
+def gateway(
+    address: Address = DEFAULT_ADDRESS,
+    host: Annotated[str, Option(help="Where to listen.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65_535, help="0 takes any free port.")] = 8080,
+    insecure: Annotated[bool, Option("--insecure", help="Allow a host other than loopback.")] = False,
+    public_host: Annotated[
+        list[str] | None, Option(help="A name that visitors reach it by, as through a proxy. Repeatable.")
+    ] = None,
+) -> None:
+    """Serve the front page and a JSON API over HTTP until SIGTERM or Ctrl-C."""
+    from broadsheet.cli.gateway import run
+
+    run(address, host, port, insecure=insecure, public_hosts=public_host or ())
+
+
 def replay(
     data: Data,
     address: Address = DEFAULT_ADDRESS,
@@ -87,8 +103,12 @@ def replay(
 
 def demo(
     data: Annotated[Path | None, Argument(help=f"{DATA_HELP} By default, a synthetic one.")] = None,
+    stay: Annotated[
+        bool | None,
+        Option("--stay/--no-stay", help="Serve the front page until Ctrl-C. [default: only at a terminal]"),
+    ] = None,
 ) -> None:
-    """Train, serve, and show a reader's feed before and after some clicks."""
+    """Train, show a reader's feed before and after some clicks, and serve the front page."""
     from broadsheet.cli.demo import run
 
-    run(data)
+    run(data, stay=bool(sys.stdin and sys.stdin.isatty()) if stay is None else stay)
