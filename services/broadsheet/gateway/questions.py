@@ -22,20 +22,20 @@ class Question(BaseModel):
 
 
 class Wording(Question):
-    style: Style = Field("default", description="How reasons are given.")
-    language: str = Field("", max_length=35, description="A language tag for the reasons.")
+    style: Style = Field(default="default", description="How reasons are given.")
+    language: str = Field(default="", max_length=35, description="A language tag for the reasons.")
 
 
 class Page(Wording):
     """A page of a list."""
 
-    page_size: int = Field(10, ge=1, le=_PAGE_SIZE)
+    page_size: int = Field(default=10, ge=1, le=_PAGE_SIZE)
     page_token: str = Field(
-        "", max_length=12 * limits.FEED_DEPTH, description="The next_page_token of the page before."
+        default="", max_length=12 * limits.FEED_DEPTH, description="The next_page_token of the page before."
     )
     order: Literal["feed", "trending", "latest"] = "feed"
-    section: str = Field("", max_length=limits.TOPIC_LENGTH, description="A category or subcategory.")
-    related_to: OptionalId = Field("", description="List the articles most like this one.")
+    section: str = Field(default="", max_length=limits.TOPIC_LENGTH, description="A category or subcategory.")
+    related_to: OptionalId = Field(default="", description="List the articles most like this one.")
 
     def arguments(self) -> dict[str, Any]:
         """For the client's `rank`."""
@@ -59,11 +59,11 @@ class Placed(Question):
 class TopicEdit(Question):
     """A change to what shapes the feed. A topic may stand in only one of the lists."""
 
-    follow: Labels = Field([], description="Topics to see more of.")
-    mute: Labels = Field([], description="Topics never to see.")
-    drop: Labels = Field([], description="Topics whose clicks are not to shape the feed.")
-    reset: Labels = Field([], description="Topics to neither follow, mute nor drop.")
-    forget_click_ids: Ids = Field([], description="Articles to take out of the history.")
+    follow: Labels = Field(default=[], description="Topics to see more of.")
+    mute: Labels = Field(default=[], description="Topics never to see.")
+    drop: Labels = Field(default=[], description="Topics whose clicks are not to shape the feed.")
+    reset: Labels = Field(default=[], description="Topics to neither follow, mute nor drop.")
+    forget_click_ids: Ids = Field(default=[], description="Articles to take out of the history.")
 
 
 class Edit(TopicEdit):
@@ -73,7 +73,9 @@ class Edit(TopicEdit):
     hide_sources: Labels = []
     unhide_article_ids: Ids = []
     unhide_sources: Labels = []
-    diversity: float | None = Field(None, ge=0, le=1, description="From 0 for no variety to 1 for the most.")
+    diversity: float | None = Field(
+        default=None, ge=0, le=1, description="From 0 for no variety to 1 for the most."
+    )
 
 
 class Supposition(Question):
@@ -85,7 +87,7 @@ class Supposition(Question):
 
 class Happening(Question):
     id: Id = Field(description="Unique among this visitor's events, so that a retry counts once.")
-    rank_id: OptionalId = Field("", description="The page that it happened on.")
+    rank_id: OptionalId = Field(default="", description="The page that it happened on.")
 
 
 class Click(Happening):
@@ -113,4 +115,4 @@ class Events(Question):
 class Reset(Question):
     """What a fresh start spares."""
 
-    keep_choices: bool = Field(False, description="Whether follows and mutes stay.")
+    keep_choices: bool = Field(default=False, description="Whether follows and mutes stay.")
