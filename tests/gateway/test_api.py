@@ -69,7 +69,7 @@ def test_a_counterfactual_holds_in_a_preview_that_stores_nothing(visitor):
     anyones = ids(feed(visitor))
     read(visitor, CYCLING)
     before = profile(visitor)
-    article = next(name for name in ids(feed(visitor)) if name.startswith("cycling") and name not in anyones)
+    *_, article = (name for name in ids(feed(visitor)) if name.startswith("cycling") and name not in anyones)
     found = visitor.post("counterfactual", json={"article_id": article}).json()
     assert found["found"]
     without = {

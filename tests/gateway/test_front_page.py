@@ -116,6 +116,16 @@ def test_a_muted_topic_goes_at_once_and_stays_away_until_that_is_undone(page):
     expect(page.get_by_label("Mute football")).to_be_focused()
 
 
+def test_hiding_a_source_takes_its_articles_away_and_can_be_undone(page):
+    from_wire = page.locator("article").filter(has=page.locator(".kicker", has_text="wire"))
+    visit(page, "section=sport")
+    from_wire.first.locator("summary").click()
+    press(page, "Hide wire")
+    expect(from_wire).to_have_count(0)
+    press(page, "Undo")
+    expect(from_wire.first).to_be_visible()
+
+
 def test_a_preview_stores_nothing_until_it_is_adopted(page, server):
     visit(page)
     press(page, "Your profile")
@@ -162,3 +172,15 @@ def test_markup_in_a_headline_and_a_script_for_a_link_stay_inert(page):
 def test_the_manual_is_readable_with_nothing_from_outside(page):
     page.goto("/docs")
     expect(page.get_by_role("heading", name="POST /api/feed")).to_be_visible()
+
+
+def test_on_a_wide_screen_a_reason_lies_over_its_neighbours_until_the_reader_turns_away(page):
+    page.set_viewport_size({"width": 1280, "height": 900})
+    visit(page)
+    page.locator("summary").nth(1).click()
+    press(page, "What would take it off this page?")
+    expect(page.get_by_text("No few clicks or topics")).to_be_visible()
+    expect(page.locator("picture img")).to_be_in_viewport(ratio=1)
+    page.locator("h1").click()
+    expect(page.locator("picture img")).to_be_hidden()
+    page.set_viewport_size({"width": 375, "height": 700})

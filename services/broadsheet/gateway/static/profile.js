@@ -2,7 +2,7 @@
 
 import { button, byId, capitalised, element, note, percent } from "./dom.js";
 
-const VERBS = ["follow", "drop", "mute"];
+export const VERBS = ["follow", "drop", "mute"];
 const UNAVAILABLE = "An article that is no longer available";
 
 const weights = (topics) => new Map(topics.map(({ topic, weight }) => [topic, weight]));

@@ -13,9 +13,15 @@ const INKS = { light: "#1c1a17", dark: "#ece7dc" };
 export function reason(item, served, page, change, controls) {
   const text = item.explanation?.text ?? "No reason is available just now.";
   const summary = element("summary", { class: "note" }, text, " ", element("b", {}, "Why this?"));
-  const details = element("details", { class: "reason" }, summary);
+  const details = element("details", { class: "reason", name: "reason" }, summary);
   const drawing = element("div");
+  details.addEventListener("keydown", (event) => {
+    if (event.key !== "Escape") return;
+    details.open = false;
+    summary.focus();
+  });
   details.addEventListener("toggle", async () => {
+    details.classList.toggle("right", details.getBoundingClientRect().left > innerWidth / 2);
     if (!details.open || drawing.querySelector("img")) return;
     if (!drawing.isConnected) {
       const parts = [basis(item.explanation), drawing, counterfactual(item, page, change), controls()];
@@ -83,4 +89,13 @@ function counterfactual(item, page, change) {
 
   place.append(ask);
   return place;
+}
+
+// A reason that lies over other stories closes once the reader turns elsewhere.
+for (const type of ["pointerdown", "focusin"]) {
+  document.addEventListener(type, ({ target }) => {
+    const why = document.querySelector(".reason[open] > .why");
+    if (!why || getComputedStyle(why).position !== "absolute") return;
+    if (!why.parentElement.contains(target)) why.parentElement.open = false;
+  });
 }

@@ -1,6 +1,7 @@
 // One article: its headline, its reason, and what the reader can do about it.
 
 import { edit } from "./api.js";
+import { controls } from "./controls.js";
 import { announce, button, element, note } from "./dom.js";
 import { clicked, watch } from "./events.js";
 import { reason } from "./reason.js";
@@ -60,40 +61,4 @@ export function story(item, rank_id, page, feed) {
   });
   watch(headline, served);
   return card;
-}
-
-function controls({ article_id, source }, topic, feed) {
-  /** With `unwanted`, the reader keeps their place and those articles go; otherwise the feed starts again. */
-  const control = (label, done, change, undoing, unwanted) =>
-    button(label, async () => {
-      await edit(change);
-      await (unwanted ? feed.remove(unwanted) : feed.reload());
-      announce(done, button("Undo", () => edit(undoing).then(feed.reload)));
-    });
-  const [topics, articles, sources] = [[topic], [article_id], [source]];
-  return element(
-    "div",
-    { class: "buttons controls" },
-    topic && control(`Follow ${topic}`, `You follow ${topic}.`, { follow: topics }, { reset: topics }),
-    topic &&
-      control(`Mute ${topic}`, `You have muted ${topic}.`, { mute: topics }, { reset: topics }, (other) =>
-        [other.category, other.subcategory].includes(topic),
-      ),
-    control(
-      "Hide article",
-      "The article is hidden.",
-      { hide_article_ids: articles },
-      { unhide_article_ids: articles },
-      (other) => other.article_id === article_id,
-    ),
-    source &&
-      control(
-        `Hide ${source}`,
-        `${source} is hidden.`,
-        { hide_sources: sources },
-        { unhide_sources: sources },
-        (other) => other.source === source,
-      ),
-    element("a", { class: "button", href: `#${new URLSearchParams({ related_to: article_id })}` }, "Related"),
-  );
 }
