@@ -3,7 +3,7 @@ import random
 import pytest
 
 from broadsheet.client import Article, ProfileEdit, Rule, click
-from tests.harness import NOW, articles, crowd, ids, logged_pages, whole_feed
+from tests.harness import NOW, articles, at, crowd, ids, logged_pages, whole_feed
 
 
 def scored(page):
@@ -41,10 +41,10 @@ def test_hidden_articles_and_sources_stay_out_even_if_pinned_until_they_are_unhi
     assert set(whole_feed(client, "ann", page_size=50, **path)) == everything
 
 
-def test_a_forgotten_click_stays_forgotten_when_its_event_comes_again(client):
+def test_a_forgotten_click_stays_forgotten_when_it_comes_again_or_late(client):
     client.record_events(events := [click("ann", "space-6"), click("ann", "film-1")])
     client.update_interests("ann", forget_click_ids="space-6")
-    client.record_events(events)
+    client.record_events([*events, click("ann", "space-6", time=at(NOW - 5))])
     assert [(each.article_id, bool(each.title)) for each in client.get_user("ann").history] == [
         ("film-1", True)
     ]
@@ -68,6 +68,7 @@ def test_six_followed_topics_get_six_of_ten_places_however_stale(nodes):
             Article(
                 id=f"old-{number}",
                 title=f"Archive {number}",
+                category="one",
                 subcategory=f"niche{number % 24}",
                 publish_time=article.publish_time,
             )

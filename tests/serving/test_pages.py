@@ -84,7 +84,7 @@ def test_diversity_trades_score_for_variety_and_names_every_move(client):
     for place, item in enumerate(pages[2]):
         if any(later.score > item.score for later in pages[2][place:]):
             assert item.placements == ["variety"]
-            assert item.explanation.text.endswith("It was moved up for variety.")
+            assert item.explanation.text.endswith("It was moved up for variety and balance.")
 
 
 @pytest.mark.parametrize("field", ["category", "source"])

@@ -1,5 +1,4 @@
 import re
-import time
 from xml.etree import ElementTree
 
 import grpc
@@ -16,6 +15,7 @@ READ = "Astronomers spot a <b>comet</b> & {more}\x01"
 def reading(starter, tmp_path_factory):
     wording = tmp_path_factory.mktemp("wording")
     (wording / "da.toml").write_text('category = "Fra {topic}."')
+    (wording / "da-DK.toml").write_text('snippet = "»{snippet}«"')
     with Nodes(bundle=starter, state=tmp_path_factory.mktemp("state"), wording=wording) as nodes:
         client, old = nodes.start().client, at(NOW - 9e5)
         client.upsert_articles(
@@ -93,7 +93,7 @@ def test_the_diagram_is_sound_svg_in_which_a_headline_is_only_text(reading):
 
 def test_an_article_that_nothing_raised_is_not_given_an_invented_reason(reading):
     said = reason(reading, "bare", user="stranger")
-    assert (said.text.startswith("No single cause"), said.personal) == (True, False)
+    assert (said.text.startswith("It scores among"), said.personal) == (True, False)
 
 
 def test_explain_gives_the_reason_of_the_time_whatever_has_been_clicked_since(nodes, timely_backend):
@@ -110,7 +110,7 @@ def test_explain_gives_the_reason_of_the_time_whatever_has_been_clicked_since(no
         )
 
     first = page.items[0].article_id
-    client.upsert_articles([Article(id=first, title="A correction about soup")])
+    client.upsert_articles([Article(id=first, title="A correction about soup", category="soup")])
     client.withdraw_articles("space-6")
     parts = (later := client.explain("ann", page.rank_id, first)).explanation.contributions
     assert later.explanation.base_value + sum(part.value for part in parts) == pytest.approx(
@@ -120,6 +120,8 @@ def test_explain_gives_the_reason_of_the_time_whatever_has_been_clicked_since(no
         True,
         False,
     )
+
+    assert "soup" not in client.explain("ann", page.rank_id, first, style="interest").explanation.text
 
     def code(*arguments):
         with pytest.raises(grpc.RpcError) as refusal:
@@ -131,7 +133,9 @@ def test_explain_gives_the_reason_of_the_time_whatever_has_been_clicked_since(no
         code("ann", "nonsense", first),
         code("ann", page.rank_id, "nowhere"),
     }
+    other = client.rank("cat")
     nodes.clock.now += 1
+    client.merge_users("cat", "account")
+    codes.add(code("cat", other.rank_id, other.items[0].article_id))
     client.erase_user("ann")
-    time.sleep(0.3)  # for the explanation service to read the mark
     assert codes | {code("ann", page.rank_id, first)} == {grpc.StatusCode.NOT_FOUND}

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from broadsheet.arrays import NO_KEYS
 from broadsheet.encoder.recording import EventServicer
 from broadsheet.encoder.store import UserStore
+from broadsheet.readers.choices import veil_entry
 from broadsheet.readers.names import reader_name
 from broadsheet.readers.reader import Reader
 from broadsheet.replica import Replica
@@ -39,7 +40,9 @@ class Eraser:
         names = list(map(reader_name, ids))
         readers = zip(names, map(Reader.from_bytes, await self._store.readers(names)), strict=True)
         marks = choices.erasures.entries({name: (now, reader.events.keys) for name, reader in readers})
-        await self._follower.append(marks + [entry for each in ids for entry in choices.clearing(each)])
+        await self._follower.append(
+            marks + [entry for each in ids for entry in (*choices.clearing(each), veil_entry(each, None))]
+        )
 
         erasure = Erasure(marked=True)
         await self._events.record([Event(id=uuid.uuid4().hex, user_id=each, erasure=erasure) for each in ids])

@@ -11,7 +11,7 @@ from broadsheet.encoder.portrait import describe, export
 from broadsheet.encoder.recording import EventServicer
 from broadsheet.encoder.store import UserStore
 from broadsheet.errors import InvalidArgumentError
-from broadsheet.readers.choices import link_entry
+from broadsheet.readers.choices import link_entry, veil_entry
 from broadsheet.readers.profile import Profile
 from broadsheet.readers.reader import Reader
 from broadsheet.readers.stance import all_edits
@@ -63,6 +63,7 @@ class UserServicer:
             )
         await self._follower.append(self._choices.entries(user_id, edits))
         if request.forget_click_ids:
+            await self._follower.append([veil_entry(user_id, self._clock())])
             forgetting = Forgetting(article_ids=request.forget_click_ids)
             await self._events.record([Event(id=uuid.uuid4().hex, user_id=user_id, forgetting=forgetting)])
         return messages.UpdateInterestsResponse()
@@ -86,7 +87,14 @@ class UserServicer:
             added += choices.entries(
                 account, dict([each for each in brought if bool(each[1].topic) == is_topic][:room])
             )
-        await self._follower.append([link_entry(account, link), *added, *choices.clearing(anonymous)])
+        await self._follower.append(
+            [
+                link_entry(account, link),
+                *added,
+                *choices.clearing(anonymous),
+                veil_entry(anonymous, link.until),
+            ]
+        )
         await self._events.record(
             [Event(id=uuid.uuid4().hex, user_id=anonymous, merge=Merge(account_id=account))]
         )
@@ -96,6 +104,7 @@ class UserServicer:
     async def reset_user(self, request: messages.ResetUserRequest) -> messages.ResetUserResponse:
         check_required("user_id", user_id := request.user_id)
         await self._events.record([Event(id=uuid.uuid4().hex, user_id=user_id, erasure=Erasure())])
+        await self._follower.append([veil_entry(user_id, self._clock())])
         if not request.keep_choices:
             await self._follower.reach_end()
             await self._follower.append(self._choices.clearing(user_id))

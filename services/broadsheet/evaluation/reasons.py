@@ -39,7 +39,7 @@ class Reasons:
         model, reader = self._served.model, visit.impression.user
         vector, user = self._served.encode(FEED, visit).vector, model.user_inputs(FEED, reader, visit.profile)
         pairs, _ = model.score(FEED, self._traffic, visit.profile, vector, rows, brief.now)
-        inputs = scored_inputs(self._traffic, brief, model.catalog.keys[rows], pairs, layout)
+        inputs = scored_inputs(model.catalog, self._traffic, brief, rows, pairs, layout)
         inputs.profile_keys, inputs.long_term = user.topics.tobytes(), user.long_term.tobytes()
         page = self._explainer.scored(
             inputs, user.history, pairs.articles[[each.candidate for each in layout.places]]

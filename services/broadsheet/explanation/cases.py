@@ -37,7 +37,7 @@ class Case(NamedTuple):
     placements: int
     read: Ints  # the rows of the clicks that may be quoted, oldest first
     likeness: Floats  # the article's cosine to each of those
-    topic_weights: list[float]  # the reader's, for its category and subcategory
+    interests: list[int]  # those of its category and subcategory that were in the reader's profile
 
 
 def cases(
@@ -73,6 +73,7 @@ def cases(
         values.topic_keys.tolist(),
         values.topics.tolist(),
     )
+    own_topics = page.topics.tolist()
     groups = {name: each.tolist() for name, each in values.groups.items()}
     signals, counts = page.signals.tolist(), unpack_floats(inputs.counts).reshape(-1, *COUNTS_SHAPE).tolist()
     placements, weights, bases = (
@@ -124,5 +125,5 @@ def cases(
             placements[at],
             read,
             likeness[at],
-            weights[at],
+            [key for key, weight in zip(own_topics[at], weights[at], strict=True) if weight],
         )

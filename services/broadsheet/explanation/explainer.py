@@ -32,7 +32,7 @@ class Explainer:
         return Scored(
             UserInputs(history, unpack_keys(inputs.profile_keys), unpack_floats(inputs.long_term)),
             articles,
-            self._catalog.topics[self._catalog.rows_of(unpack_keys(inputs.article_keys))],
+            unpack_keys(inputs.topic_keys).reshape(-1, 2),
             unpack_floats(inputs.topic_weights).reshape(-1, 2),
             unpack_floats(inputs.signals).reshape(len(articles), len(self.attributor.signals)),
         )

@@ -17,16 +17,19 @@ class Phrasebook:
     def __init__(self, folder: Path | None = None) -> None:
         english = _read(_OWN)
         self._languages = {"en": english}
-        for path in sorted(folder.glob("*.toml")) if folder else ():
+        paths = folder.glob("*.toml") if folder else ()
+        for path in sorted(
+            paths, key=lambda path: (_tag(path.stem) != "en", len(path.stem))
+        ):  # general ones first
             own = _read(path)
             for name, template in own.items():
                 if name not in english:
                     raise BroadsheetError(f"{path}: there is no phrase named {name}")
                 if not _is_sound(template, english[name]):
                     raise BroadsheetError(
-                        f"{path}: {name} must be text with no other {{names}} than in {english[name]!r}"
+                        f"{path}: {name} must be text with no other braces than in {english[name]!r}"
                     )
-            self._languages[_tag(path.stem)] = english | own
+            self._languages[_tag(path.stem)] = self(path.stem) | own
 
     def __call__(self, language: str) -> Phrases:
         tag, known = _tag(language), self._languages
@@ -49,6 +52,9 @@ def _is_sound(template: object, original: str) -> bool:
         return {field[1:] for field in Formatter().parse(text) if field[1] is not None}
 
     try:
-        return isinstance(template, str) and bool(template.strip()) and fields(template) <= fields(original)
+        is_text = (
+            isinstance(template, str) and template.strip() and "{{" not in template and "}}" not in template
+        )
+        return bool(is_text) and fields(str(template)) <= fields(original)
     except ValueError:
         return False

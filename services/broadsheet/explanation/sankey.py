@@ -15,7 +15,7 @@ _THICKNESS, _ROW, _GAP = (
 )  # of all bands together; the least height of a cause; between the two ends
 _NAMED = {1: 6, -1: 3}
 _LEAST_SHARE = 0.02
-_LABEL_LENGTH = 38
+_LABEL_LENGTH, _END_LENGTH = 38, 12
 _COLOURS = {1: "#2f7fb8", -1: "#c9553d"}
 
 
@@ -37,14 +37,13 @@ def sankey(contributions: Sequence[Contribution], phrases: Phrases) -> str:
         for share, label in bands:
             row = max(share * scale + 4, _ROW)
             shapes.append(_band(top + row / 2, arrival + share * scale / 2, share * scale, _COLOURS[sign]))
-            short = label if len(label) <= _LABEL_LENGTH else f"{label[: _LABEL_LENGTH - 1]}…"
-            shapes.append(_text(_START - 52, top + row / 2, "end", short, title=label))
+            shapes.append(_text(_START - 52, top + row / 2, "end", label))
             shapes.append(_text(_START - 6, top + row / 2, "end", f"{sign * share:+.0%}"))
             top, arrival = top + row, arrival + share * scale
         shapes.append(
             f'<rect x="{_END}" y="{node:.1f}" width="8" height="{thick:.1f}" fill="{_COLOURS[sign]}"/>'
         )
-        shapes.append(_text(_END + 14, node + thick / 2, "start", phrases[name]))
+        shapes.append(_text(_END + 14, node + thick / 2, "start", phrases[name], _END_LENGTH))
         top += _GAP
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_WIDTH} {top:.0f}" width="{_WIDTH}" '
@@ -61,7 +60,9 @@ def _band(start: float, end: float, thickness: float, colour: str) -> str:
     return f'<path d="{there}{back}" fill="{colour}" opacity=".5"/>'
 
 
-def _text(x: float, y: float, anchor: str, text: str, title: str = "") -> str:
-    content = (f"<title>{escape(title)}</title>" if title else "") + escape(text)
+def _text(x: float, y: float, anchor: str, text: str, length: int = _LABEL_LENGTH) -> str:
+    content = (
+        escape(text) if len(text) <= length else f"<title>{escape(text)}</title>{escape(text[: length - 1])}…"
+    )
     allowed = re.sub("[\x00-\x1f\ufffe\uffff]", " ", content)  # XML has no way to write these
     return f'<text x="{x}" y="{y + 4.5:.1f}" text-anchor="{anchor}">{allowed}</text>'

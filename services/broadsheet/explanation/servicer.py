@@ -24,8 +24,9 @@ from broadsheet.rpc.checks import (
     head_index,
 )
 from broadsheet.signals.traffic import COUNTS_SHAPE
-from broadsheet.streams.interface import CATALOG, Stream
+from broadsheet.streams.interface import CATALOG, CHOICES, Stream
 from broadsheet.v1.explanation_pb2 import (
+    STYLE_SNIPPET,
     ExplainPageRequest,
     ExplainPageResponse,
     ExplainRequest,
@@ -69,15 +70,16 @@ class ExplanationServicer:
         check_length("user_id", request.user_id, limits.ID_LENGTH)
         check_required("article_id", request.article_id)
         check_reason_options("options", request.options)
-        catalog, erasures = self._replica.catalog, self._replica.choices.erasures
-        page = await recall(self._served, erasures, request.rank_id, request.user_id, self._clock())
+        catalog, choices = self._replica.catalog, self._replica.choices
+        await self._replica.followers[CHOICES.name].reach_end()
+        page = await recall(self._served, choices, request.rank_id, request.user_id, self._clock())
         if request.article_id not in page.article_ids:
             raise NotFoundError("article_id was not on that page")
         if page.bundle_id.partition("+")[0] != self._manifest.id:
             raise NotFoundError("that page was ranked by another model than the one now served")
         await self._replica.followers[CATALOG.name].reach_end()  # lest a withdrawn headline be quoted
         inputs, at = page.inputs, list(page.article_ids).index(request.article_id)
-        for field in ("article_keys", "topic_weights", "signals", "counts", "placements"):
+        for field in ("article_keys", "topic_keys", "topic_weights", "signals", "counts", "placements"):
             width = len(packed := getattr(inputs, field)) // len(page.article_ids)
             setattr(inputs, field, packed[at * width : (at + 1) * width])
         rows, history = (
@@ -85,6 +87,8 @@ class ExplanationServicer:
         )
         if not catalog.quotable(rows, self._clock()).all():
             raise NotFoundError("article_id has been taken down")
+        if request.options.style == STYLE_SNIPPET and catalog.articles[rows[0]].entitlement:
+            request.options.ClearField("style")  # it may have gone behind the paywall since
         head = head_index("head", inputs.head)
         vectors = catalog.ranking.vectors[:, self._manifest.head(head)]
         scores = [page.scores[at]]
@@ -119,6 +123,7 @@ class ExplanationServicer:
         check_count("inputs.history_keys", clicks, HISTORY_LENGTH)
         check_count("inputs.article_keys", articles, limits.PAGE_SIZE)
         check_count("inputs.profile_keys", unpack_keys(inputs.profile_keys), attributor.tower.profile_size)
+        check_packed("inputs.topic_keys", inputs.topic_keys, 8 * 2, len(articles))
         check_packed("inputs.topic_weights", inputs.topic_weights, 4 * 2, len(articles))
         check_packed("inputs.signals", inputs.signals, 4, len(attributor.signals) * len(articles))
         check_packed("inputs.counts", inputs.counts, 4 * prod(COUNTS_SHAPE), len(articles))

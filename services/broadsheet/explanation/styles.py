@@ -94,12 +94,9 @@ class Narrator:
         return None
 
     def interest(self, case: Case) -> Statement | None:
-        topics = zip((case.article.category, case.article.subcategory), case.topic_weights, strict=True)
-        if not (held := [topic for topic, weight in topics if weight and topic.strip()]):
+        if not (case.interests and (topic := self.catalog.topic_names.get(case.interests[-1]))):
             return None
-        return Statement(
-            self.phrases["interest"].format(topic=held[-1]), messages.STYLE_INTEREST, personal=True
-        )
+        return Statement(self.phrases["interest"].format(topic=topic), messages.STYLE_INTEREST, personal=True)
 
     def category(self, case: Case) -> Statement | None:
         topic = case.article.category.strip() or case.article.subcategory.strip()

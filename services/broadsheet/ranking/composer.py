@@ -57,7 +57,9 @@ class Composer:
             places.append(Place(candidate, placements.item(candidate) | cause * moved))
         has_more = selector.has_more()
         if has_more and brief.diversity and len(brief.unexplored):
-            places = self._with_exploration(brief, rows, placements, selector, places)
+            # Only a followed article is drawn for such a reader, since it may take a place kept for one.
+            drawable = placements & _HELD_DOWN == 0 if followed is None else followed
+            places = self._with_exploration(brief, rows, drawable, selector, places)
 
         for index, candidate in pins:
             places.insert(index, Place(candidate, _PINNED))
@@ -107,11 +109,9 @@ class Composer:
         return here, waiting
 
     def _with_exploration(
-        self, brief: Brief, rows: Ints, placements: Ints, selector: Selector, own: list[Place]
+        self, brief: Brief, rows: Ints, drawable: Mask, selector: Selector, own: list[Place]
     ) -> list[Place]:
-        pool = np.flatnonzero(
-            among(rows, np.sort(brief.unexplored)) & (placements & _HELD_DOWN == 0)
-        ).tolist()
+        pool = np.flatnonzero(among(rows, np.sort(brief.unexplored)) & drawable).tolist()
         # A new pool is a new draw. The same pool gives the same page, whichever replica is asked.
         seed = brief.seed + sum(self.catalog.keys[rows[pool]].tolist()) + len(brief.earlier)
         draw = explore(pool, selector.free, len(own), self.settings.exploration, seed)

@@ -3,9 +3,7 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
-
-from broadsheet.arrays import key_of, keys_of, unpack_keys
+from broadsheet.arrays import key_of, unpack_keys
 from broadsheet.errors import UnavailableError
 from broadsheet.ranking.query import PageQuery
 from broadsheet.ranking.ranker import Ranker
@@ -29,11 +27,7 @@ async def find_counterfactual(ranker: Ranker, query: PageQuery, article_id: str)
         """None if the article is off the page."""
         clicks = [key for kind, key in causes if kind == "click"]
         edit = ProfileEdit(forget_click_ids=clicks, drop=[key for kind, key in causes if kind == "topic"])
-        # A forgotten article stays out, or it would displace this one merely by being unread again.
-        excluded = np.concatenate((query.excluded, keys_of(clicks)))
-        page = await ranker.page(
-            replace(query, what_if=edit, excluded=excluded, explain=explain, reasons=None)
-        )
+        page = await ranker.page(replace(query, what_if=edit, explain=explain, reasons=None))
         if page.degraded:
             raise UnavailableError(f"the page cannot be ranked again without {page.degraded[0]}")
         keys = unpack_keys(page.inputs.article_keys).tolist()

@@ -111,7 +111,7 @@ class Ranker:
         degraded += ["retrieval"] * found.degraded
 
         best = np.array([place.candidate for place in layout.places], np.int64)
-        inputs = scored_inputs(replica.traffic, brief, catalog.keys[rows], pairs, layout)
+        inputs = scored_inputs(catalog, replica.traffic, brief, rows, pairs, layout)
         inputs.head, inputs.profile_keys, inputs.long_term = (
             _HEAD_NAMES[head],
             user.profile_keys,

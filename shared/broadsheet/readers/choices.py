@@ -8,13 +8,19 @@ from broadsheet.readers.erasures import Erasures
 from broadsheet.readers.names import reader_name
 from broadsheet.readers.stance import Edits, Stance, stance_of
 from broadsheet.streams.interface import Entry, Record
-from broadsheet.v1.storage_pb2 import Choice, ErasureMark, Link
+from broadsheet.v1.storage_pb2 import Choice, ErasureMark, Link, Veil
 
 _NO_STANCE = Stance()
 
 
 def link_entry(account_id: str, link: Link) -> Entry:
     return _link_key(reader_name(account_id), reader_name(link.merged_id)), link.SerializeToString()
+
+
+def veil_entry(user_id: str, time: float | None) -> Entry:
+    return f"veil/{reader_name(user_id)}".encode(), None if time is None else Veil(
+        time=time
+    ).SerializeToString()
 
 
 def _link_key(account: str, merged: str) -> bytes:
@@ -26,6 +32,7 @@ class Choices:
         self.erasures = Erasures()
         self._by_reader: dict[str, dict[int, Choice]] = {}
         self._merged: dict[str, dict[str, Link]] = {}
+        self._veils: dict[str, float] = {}
         self._format_1_keys: set[bytes] = set()
 
     def of(self, user_id: str) -> Mapping[int, Choice]:
@@ -35,6 +42,10 @@ class Choices:
     def stance(self, user_id: str, what_if: Edits | None = None) -> Stance:
         choices = self.of(user_id)
         return stance_of({**choices, **what_if} if what_if else choices) if choices or what_if else _NO_STANCE
+
+    def veils(self, user_id: str, time: float) -> bool:
+        """Whether a page of that time rests on history that the reader has since given up."""
+        return time < self._veils.get(reader_name(user_id), 0) or self.erasures.covers(user_id, time)
 
     def links(self, user_id: str) -> dict[str, Link]:
         """By merged id."""
@@ -88,6 +99,10 @@ class Choices:
                 _put(self._by_reader, name, int(part), None if value is None else Choice.FromString(value))
             elif kind == "merge":
                 _put(self._merged, name, part, None if value is None else Link.FromString(value))
+            elif kind == "veil" and value is None:
+                self._veils.pop(name, None)
+            elif kind == "veil":
+                self._veils[name] = Veil.FromString(value or b"").time
             elif kind == "key":
                 self.erasures.add_key(name)
             elif kind == "erased" and value:

@@ -79,10 +79,13 @@ class Reader:
     account_id: str = ""
     merge_time: float = 0
     long_term: dict[str, bytes] = field(default_factory=dict)  # by bundle id
+    forgotten: Timeline = field(default_factory=lambda: Timeline(CLICKS_KEPT))
 
     def click(self, article_id: str, key: int, time: float) -> bool:
         """Keeps each article once, at its latest click. Returns whether the click adds to the counts."""
-        clicks = self.clicks
+        clicks, forgotten = self.clicks, self.forgotten
+        if len(forgotten.keys) and ((forgotten.keys == key) & (forgotten.times > time)).any():
+            return False
         other = clicks.keys != key
         is_first = bool(other.all())
         counts = is_first and clicks.remembers(time - CAP_WINDOW)
@@ -115,7 +118,8 @@ class Reader:
 
     def forget(self, article_ids: Iterable[str], until: float = np.inf) -> None:
         """A long-term vector was learned from the clicks, so it goes with any of them."""
-        kept = ~np.isin(self.clicks.keys, keys_of(article_ids)) | (self.clicks.times > until)
+        self.forgotten.insert(keys := keys_of(article_ids), until)
+        kept = ~np.isin(self.clicks.keys, keys) | (self.clicks.times > until)
         if not kept.all():
             self.click_ids, self.long_term = list(compress(self.click_ids, kept)), {}
             self.clicks.keys, self.clicks.times = self.clicks.keys[kept], self.clicks.times[kept]
@@ -124,6 +128,7 @@ class Reader:
         del self.click_ids[: self.clicks.drop_before(time)]
         self.views.drop_before(time)
         self.events.drop_before(time)
+        self.forgotten.drop_before(time)
         self.long_term = {}
         if self.erase_time <= time:
             self.erase_time = 0
@@ -157,7 +162,7 @@ class Reader:
 
     def _clear_history(self) -> None:
         self.click_ids, self.clicks, self.views = [], Timeline(CLICKS_KEPT), Timeline(VIEWS_KEPT)
-        self.long_term = {}
+        self.long_term, self.forgotten = {}, Timeline(CLICKS_KEPT)
 
     def to_bytes(self) -> bytes:
         """Empty for a reader of whom nothing is remembered."""
@@ -173,6 +178,8 @@ class Reader:
             account_id=self.account_id,
             merge_time=self.merge_time,
             long_term=self.long_term,
+            forgotten_keys=self.forgotten.keys.tobytes(),
+            forgotten_times=self.forgotten.times.tobytes(),
         ).SerializeToString()
 
     @classmethod
@@ -187,4 +194,5 @@ class Reader:
             state.account_id,
             state.merge_time,
             dict(state.long_term),
+            Timeline(CLICKS_KEPT, unpack_keys(state.forgotten_keys), unpack_doubles(state.forgotten_times)),
         )

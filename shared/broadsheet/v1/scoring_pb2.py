@@ -24,17 +24,17 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x62roadsheet/v1/scoring.proto\x12\rbroadsheet.v1\"P\n\tWatermark\x12\x11\n\tbundle_id\x18\x01 \x01(\t\x12\x0f\n\x07\x63\x61talog\x18\x02 \x01(\x03\x12\x0e\n\x06\x63ounts\x18\x03 \x01(\x03\x12\x0f\n\x07\x63hoices\x18\x04 \x01(\x03\"\xfe\x01\n\x0cScoredInputs\x12!\n\x04head\x18\x01 \x01(\x0e\x32\x13.broadsheet.v1.Head\x12\x14\n\x0chistory_keys\x18\x02 \x01(\x0c\x12\x14\n\x0c\x61rticle_keys\x18\x03 \x01(\x0c\x12\x15\n\rtopic_weights\x18\x04 \x01(\x0c\x12\x0f\n\x07signals\x18\x05 \x01(\x0c\x12\x15\n\rfollowed_keys\x18\x06 \x01(\x0c\x12\x0e\n\x06\x63ounts\x18\x07 \x01(\x0c\x12\x13\n\x0bmean_counts\x18\x08 \x01(\x0c\x12\x12\n\nplacements\x18\t \x01(\x0c\x12\x14\n\x0cprofile_keys\x18\n \x01(\x0c\x12\x11\n\tlong_term\x18\x0b \x01(\x0c*;\n\x04Head\x12\x14\n\x10HEAD_UNSPECIFIED\x10\x00\x12\r\n\tHEAD_FEED\x10\x01\x12\x0e\n\nHEAD_SLATE\x10\x02\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x62roadsheet/v1/scoring.proto\x12\rbroadsheet.v1\"P\n\tWatermark\x12\x11\n\tbundle_id\x18\x01 \x01(\t\x12\x0f\n\x07\x63\x61talog\x18\x02 \x01(\x03\x12\x0e\n\x06\x63ounts\x18\x03 \x01(\x03\x12\x0f\n\x07\x63hoices\x18\x04 \x01(\x03\"\x92\x02\n\x0cScoredInputs\x12!\n\x04head\x18\x01 \x01(\x0e\x32\x13.broadsheet.v1.Head\x12\x14\n\x0chistory_keys\x18\x02 \x01(\x0c\x12\x14\n\x0c\x61rticle_keys\x18\x03 \x01(\x0c\x12\x15\n\rtopic_weights\x18\x04 \x01(\x0c\x12\x0f\n\x07signals\x18\x05 \x01(\x0c\x12\x15\n\rfollowed_keys\x18\x06 \x01(\x0c\x12\x0e\n\x06\x63ounts\x18\x07 \x01(\x0c\x12\x13\n\x0bmean_counts\x18\x08 \x01(\x0c\x12\x12\n\nplacements\x18\t \x01(\x0c\x12\x14\n\x0cprofile_keys\x18\n \x01(\x0c\x12\x11\n\tlong_term\x18\x0b \x01(\x0c\x12\x12\n\ntopic_keys\x18\x0c \x01(\x0c*;\n\x04Head\x12\x14\n\x10HEAD_UNSPECIFIED\x10\x00\x12\r\n\tHEAD_FEED\x10\x01\x12\x0e\n\nHEAD_SLATE\x10\x02\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'broadsheet.v1.scoring_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_HEAD']._serialized_start=385
-  _globals['_HEAD']._serialized_end=444
+  _globals['_HEAD']._serialized_start=405
+  _globals['_HEAD']._serialized_end=464
   _globals['_WATERMARK']._serialized_start=46
   _globals['_WATERMARK']._serialized_end=126
   _globals['_SCOREDINPUTS']._serialized_start=129
-  _globals['_SCOREDINPUTS']._serialized_end=383
+  _globals['_SCOREDINPUTS']._serialized_end=403
 # @@protoc_insertion_point(module_scope)

@@ -96,6 +96,7 @@ class ScoredInputs(_message.Message):
     PLACEMENTS_FIELD_NUMBER: _builtins.int
     PROFILE_KEYS_FIELD_NUMBER: _builtins.int
     LONG_TERM_FIELD_NUMBER: _builtins.int
+    TOPIC_KEYS_FIELD_NUMBER: _builtins.int
     head: Global___Head.ValueType
     """The head that scored."""
     history_keys: _builtins.bytes
@@ -118,6 +119,8 @@ class ScoredInputs(_message.Message):
     """The topics that the user vector was made from, if the model takes any: int64[topics]."""
     long_term: _builtins.bytes
     """The reader's long-term vector, if the model has one: float32[width]."""
+    topic_keys: _builtins.bytes
+    """Each article's category and subcategory: int64[articles, 2]."""
     def __init__(
         self,
         *,
@@ -132,10 +135,11 @@ class ScoredInputs(_message.Message):
         placements: _builtins.bytes = ...,
         profile_keys: _builtins.bytes = ...,
         long_term: _builtins.bytes = ...,
+        topic_keys: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["article_keys", b"article_keys", "counts", b"counts", "followed_keys", b"followed_keys", "head", b"head", "history_keys", b"history_keys", "long_term", b"long_term", "mean_counts", b"mean_counts", "placements", b"placements", "profile_keys", b"profile_keys", "signals", b"signals", "topic_weights", b"topic_weights"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["article_keys", b"article_keys", "counts", b"counts", "followed_keys", b"followed_keys", "head", b"head", "history_keys", b"history_keys", "long_term", b"long_term", "mean_counts", b"mean_counts", "placements", b"placements", "profile_keys", b"profile_keys", "signals", b"signals", "topic_keys", b"topic_keys", "topic_weights", b"topic_weights"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

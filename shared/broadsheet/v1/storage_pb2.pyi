@@ -164,6 +164,28 @@ class Link(_message.Message):
 Global___Link: _TypeAlias = Link  # noqa: Y015
 
 @_typing.final
+class Veil(_message.Message):
+    """On broadsheet.choices under "veil/READER": the reader has since taken back or handed over some history."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TIME_FIELD_NUMBER: _builtins.int
+    time: _builtins.float
+    """Pages from before this time, in Unix seconds, are not explained."""
+    def __init__(
+        self,
+        *,
+        time: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["time", b"time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Veil: _TypeAlias = Veil  # noqa: Y015
+
+@_typing.final
 class ErasureMark(_message.Message):
     """On broadsheet.choices under "erased/KEYED HASH": all that is left of an erased reader. The hash's key is the
     hexadecimal part of a record named "key/HEX".
@@ -332,6 +354,8 @@ class ReaderState(_message.Message):
     ACCOUNT_ID_FIELD_NUMBER: _builtins.int
     MERGE_TIME_FIELD_NUMBER: _builtins.int
     LONG_TERM_FIELD_NUMBER: _builtins.int
+    FORGOTTEN_KEYS_FIELD_NUMBER: _builtins.int
+    FORGOTTEN_TIMES_FIELD_NUMBER: _builtins.int
     click_keys: _builtins.bytes
     """Their keys: int64[clicks]."""
     click_times: _builtins.bytes
@@ -350,6 +374,10 @@ class ReaderState(_message.Message):
     """The account that this id was last merged into."""
     merge_time: _builtins.float
     """When. Events from before then are passed on to the account."""
+    forgotten_keys: _builtins.bytes
+    """The articles whose clicks were forgotten, lest a late one bring them back: int64[articles]."""
+    forgotten_times: _builtins.bytes
+    """When: float64[articles]."""
     @_builtins.property
     def click_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The articles read."""
@@ -372,10 +400,12 @@ class ReaderState(_message.Message):
         account_id: _builtins.str = ...,
         merge_time: _builtins.float = ...,
         long_term: _abc.Mapping[_builtins.str, _builtins.bytes] | None = ...,
+        forgotten_keys: _builtins.bytes = ...,
+        forgotten_times: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["account_id", b"account_id", "click_ids", b"click_ids", "click_keys", b"click_keys", "click_times", b"click_times", "erase_time", b"erase_time", "event_keys", b"event_keys", "event_times", b"event_times", "long_term", b"long_term", "merge_time", b"merge_time", "view_keys", b"view_keys", "view_times", b"view_times"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["account_id", b"account_id", "click_ids", b"click_ids", "click_keys", b"click_keys", "click_times", b"click_times", "erase_time", b"erase_time", "event_keys", b"event_keys", "event_times", b"event_times", "forgotten_keys", b"forgotten_keys", "forgotten_times", b"forgotten_times", "long_term", b"long_term", "merge_time", b"merge_time", "view_keys", b"view_keys", "view_times", b"view_times"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
