@@ -100,3 +100,12 @@ def test_sampled_values_are_exact_for_few_players_and_close_to_shaps_enumeration
         oracle = shap.KernelExplainer(worth, np.zeros((1, players)))
         exact = oracle.shap_values(np.ones(players), nsamples=2**players, l1_reg=False)
         assert np.linalg.norm(values - exact) <= error * np.linalg.norm(exact)
+
+
+def test_sampled_values_for_fifty_attended_clicks_are_close_to_the_closed_form():
+    rng = np.random.default_rng(0)
+    weights, values = np.float32([1e-3, *rng.lognormal(0, 0.5, 50)]), rng.normal(size=(50, 20))
+    members, matrix = sampled_coalitions(50, 1_024)
+    worths = (members * weights[1:]) @ values / (members @ weights[1:] + weights[0])[:, None]
+    exact = pooling_matrix(weights) @ values
+    assert np.linalg.norm(matrix @ worths - exact) < 0.15 * np.linalg.norm(exact)

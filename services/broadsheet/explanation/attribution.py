@@ -12,10 +12,10 @@ from broadsheet.bundle.towers import UserInputs, UserTower
 from broadsheet.explanation.shapley import coalitions, pooling_matrix, sampled_coalitions
 from broadsheet.signals.live import GROUPS
 
-COALITIONS = 256
+COALITIONS = 1_024
 """Of a model without a closed form. Each costs a run of its user tower."""
 
-_PAIRS_AT_ONCE = 8_192
+_COALITIONS_AT_ONCE, _PAIRS_AT_ONCE = 256, 8_192
 
 
 class Scored(NamedTuple):
@@ -82,7 +82,7 @@ class Attributor:
         """One batch of user vectors serves every article of the page."""
         user = page.user
         members, shapley = sampled_coalitions(user.players, count)
-        batches = np.array_split(members, -(-len(members) // COALITIONS))
+        batches = np.array_split(members, -(-len(members) // _COALITIONS_AT_ONCE))
         vectors = np.concatenate([self.tower.coalitions(user, batch) for batch in batches])
         parts = []
         for articles in np.array_split(

@@ -5,7 +5,7 @@ from math import ceil, factorial, log, sqrt
 
 import numpy as np
 
-from broadsheet.arrays import Floats, Mask
+from broadsheet.arrays import Doubles, Floats, Mask
 
 _STEP = 0.6
 
@@ -59,20 +59,38 @@ def coalitions(players: int) -> tuple[Mask, Floats]:
 def sampled_coalitions(players: int, count: int) -> tuple[Mask, Floats]:
     """Like `coalitions`, but at most `count` of them, so beyond log2(count) players the values are estimates.
 
-    This is KernelSHAP: coalitions are drawn by the Shapley kernel, each with its complement, and the values
-    are the additive fit to their worths that sums to the whole. The draw is fixed, so the fit is a matrix.
+    A user vector is near a mean of its clicks, on which KernelSHAP alone is far off. So the worths are first
+    fitted by a mean plus a sum of the players, whose values are known, and KernelSHAP gets only what is left.
+    The draw is fixed, so all this is one matrix.
     """
     if 2**players <= count:
         return coalitions(players)
-    rng, sizes = np.random.default_rng(0), np.arange(1, players)
-    kernel = 1 / (sizes * (players - sizes))
-    pairs = count // 2 - 1
+    members, kernel_shap = _kernel_shap(players, count)
+    sizes, harmonic = members.sum(1, keepdims=True), (1 / np.arange(1, players + 1)).sum()
+    features = np.hstack((members / np.maximum(sizes, 1), members))
+    of_mean = harmonic / players * np.eye(players) - (harmonic - 1) / (players * (players - 1)) * (
+        1 - np.eye(players)
+    )
+    fit = np.linalg.pinv(features * np.sqrt(sizes), 1e-9) * np.sqrt(sizes.T)
+    matrix = kernel_shap + (np.hstack((of_mean, np.eye(players))) - kernel_shap @ features) @ fit
+    matrix[:, 0] -= matrix.sum(1)  # worths count from the empty coalition's
+    return members, matrix.astype(np.float32)
+
+
+def _kernel_shap(players: int, count: int) -> tuple[Mask, Doubles]:
+    """The weighted additive fit to the coalitions' worths that sums to the whole. Every lone player is taken,
+    larger coalitions are drawn by the Shapley kernel, and each comes with its complement."""
+    rng, sizes = np.random.default_rng(0), np.arange(2, players - 1)
+    kernel, pairs = 1 / (sizes * (players - sizes)), count // 2 - 1 - players
     drawn = sizes[(kernel.cumsum() / kernel.sum()).searchsorted((np.arange(pairs) + 0.5) / pairs)]
-    half = rng.random((pairs, players)).argsort(1) < drawn[:, None]
+    half = np.vstack(
+        (np.eye(players, dtype=np.bool_), rng.random((pairs, players)).argsort(1) < drawn[:, None])
+    )
+    weights = np.repeat((1 / (players * (players - 1)), kernel.sum() / (2 * pairs)), (players, pairs))
     members = np.vstack((np.zeros(players, np.bool_), np.ones(players, np.bool_), half, ~half))
-    inner = members[2:].astype(np.float64)
+    inner, roots = members[2:].astype(np.float64), np.sqrt(np.tile(weights, 2))
     shares = inner.mean(1, keepdims=True)
     # Each player gets an equal part of the whole, plus a fitted deviation; the deviations sum to 0.
-    fit = np.linalg.pinv(inner - shares, 1e-9)
+    fit = np.linalg.pinv((inner - shares) * roots[:, None], 1e-9) * roots
     whole = 1 / players - fit @ shares
-    return members, np.hstack((-whole - fit.sum(1, keepdims=True), whole, fit)).astype(np.float32)
+    return members, np.hstack((-whole - fit.sum(1, keepdims=True), whole, fit))
