@@ -8,8 +8,7 @@ import numpy as np
 
 from broadsheet.arrays import NO_KEYS, Doubles, Ints, Mask, distinct, keys_of
 from broadsheet.catalog.table import Catalog
-from broadsheet.datasets.log import LIVE_WINDOW as LIVE_WINDOW
-from broadsheet.datasets.log import ClickLog, Split
+from broadsheet.datasets.log import LIVE_WINDOW, ClickLog, Split
 from broadsheet.readers.reader import CLICKS_KEPT, Reader
 from broadsheet.signals.traffic import LAG, Traffic
 

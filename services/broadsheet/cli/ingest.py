@@ -7,10 +7,10 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import timedelta
 
-import grpc
 from google.protobuf.json_format import MessageToJson
 
-from broadsheet.client import Article, Client
+from broadsheet.cli.connection import connected
+from broadsheet.client import Article
 from broadsheet.errors import BroadsheetError
 from broadsheet.ingest.batches import batches
 from broadsheet.ingest.options import Options
@@ -64,15 +64,14 @@ def send(articles: Sequence[Article], address: str) -> int:
     def progress() -> str:
         return f"{stored:,} of {len(articles):,} articles are surely stored; running it again completes it"
 
-    with Client(address) as client:
-        try:
+    try:
+        with connected(address) as client:
             for batch in track(calls, "Sending articles", len(calls)) if len(calls) > 1 else calls:
                 changed += client.upsert_articles(batch).changed_count
                 stored += len(batch)
-        except grpc.RpcError as error:
-            answer = f"{address} answered {error.code().name}: {error.details()}"
-            raise BroadsheetError(f"{answer}. {progress()}") from error
-        except KeyboardInterrupt:
-            console.print(progress())
-            raise
+    except BroadsheetError as error:
+        raise BroadsheetError(f"{error}. {progress()}") from error
+    except KeyboardInterrupt:
+        console.print(progress())
+        raise
     return changed

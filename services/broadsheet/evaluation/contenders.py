@@ -7,9 +7,10 @@ import numpy as np
 
 from broadsheet.arrays import Doubles, Floats, Ints, largest
 from broadsheet.bundle.manifest import Bundle
+from broadsheet.bundle.readers import Encoded
 from broadsheet.errors import BroadsheetError
 from broadsheet.evaluation.baselines import VisitScorer
-from broadsheet.evaluation.model import Encoded, ServedModel
+from broadsheet.evaluation.model import ServedModel
 from broadsheet.evaluation.record import Record
 from broadsheet.evaluation.visit import Visit
 from broadsheet.signals.traffic import Traffic

@@ -10,6 +10,7 @@ from broadsheet.bundle.manifest import FEED
 from broadsheet.catalog.shelves import Shelves
 from broadsheet.catalog.sieve import Sieve, fill
 from broadsheet.catalog.topics import NO_TOPIC
+from broadsheet.datasets.log import LIVE_WINDOW
 from broadsheet.evaluation.contenders import Baseline, Served
 from broadsheet.evaluation.plan import PAGE
 from broadsheet.evaluation.reasons import Reasons
@@ -18,7 +19,7 @@ from broadsheet.evaluation.visit import Visit
 from broadsheet.ranking.brief import Brief
 from broadsheet.ranking.composer import Composer
 from broadsheet.readers.profile import build_profile
-from broadsheet.replay import LIVE_WINDOW, Replay
+from broadsheet.replay import Replay
 from broadsheet.retrieval.retriever import Query, Retriever
 from broadsheet.settings import PageSettings
 from broadsheet.signals.traffic import HALF_LIFE_NAMES, LAG
@@ -92,7 +93,7 @@ class Feeds:
         served, retriever = self._served[number], self._retrievers[number]
         if rebuild := retriever.rebuilder(brief.now):
             retriever.install(rebuild())
-        _, query, interests = served.encode(FEED, visit)
+        _, query, interests, _ = served.encode(FEED, visit)
         [sources] = retriever.sources([Query(query, sieve, interests=interests)])
         retrieved = self._shelves.join(sieve, sources.values(), PAGE)
         rows = distinct(np.concatenate((retrieved, brief.unexplored)))
@@ -105,7 +106,7 @@ class Feeds:
         weights = visit.profile.weights_for(self._catalog.topics.take(rows, 0))
         for diversity in DIVERSITIES if number == 0 else (DEFAULT_DIVERSITY,):
             layout = self._composers[number](replace(brief, diversity=diversity), rows, scores, weights)
-            page = rows[[each.candidate for each in layout.places]]
+            page = rows[layout.candidates]
             if number == 0:
                 keep(f"page/{diversity:g}", place, page)
             if diversity == DEFAULT_DIVERSITY:
@@ -124,17 +125,12 @@ class Feeds:
             return {}
         followed = np.sort(visit.rng("follows").choice(topics, FOLLOWED, replace=False))
         profile = build_profile(catalog, self._replay.readers[user], followed)
-        vector, query, interests = model.encode(FEED, user, profile)
+        vector, query, interests, _ = model.encode(FEED, user, profile)
         [rows] = self._retrievers[number].retrieve([Query(query, sieve, followed, PAGE, interests)])
         rows = distinct(np.concatenate((rows, brief.unexplored)))
         pairs, scores = model.score(FEED, self._replay.traffic, profile, vector, rows, brief.now)
         brief = replace(brief, profile=profile, diversity=DEFAULT_DIVERSITY, followed=followed)
-        page = rows[
-            [
-                each.candidate
-                for each in self._composers[number](brief, rows, scores, pairs.topic_weights).places
-            ]
-        ]
+        page = rows[self._composers[number](brief, rows, scores, pairs.topic_weights).candidates]
         count = int(among(catalog.topics[page], followed).any(1).sum())
         return {"followed/count": count, "followed/six_or_more": count >= FOLLOWED}
 

@@ -1,14 +1,12 @@
 """A release with a log's articles, run by the serving code."""
 
-from typing import NamedTuple
-
 from broadsheet.arrays import Floats, Ints
-from broadsheet.bundle import readers
 from broadsheet.bundle.long_term import read_long_term
 from broadsheet.bundle.manifest import FEED, HEADS, TEXT_GRAPH, TOKENIZER, Bundle, Release
+from broadsheet.bundle.readers import Encoded, ReaderEncoder
 from broadsheet.bundle.runtime import Device
 from broadsheet.bundle.scorer import Pairs, Scorer
-from broadsheet.bundle.towers import ArticleTower, UserInputs, content_key
+from broadsheet.bundle.towers import ArticleTower, content_key
 from broadsheet.catalog.records import pack_vectors, unpack_vectors
 from broadsheet.catalog.table import Catalog
 from broadsheet.datasets.log import ClickLog
@@ -16,12 +14,6 @@ from broadsheet.embeddings import embed
 from broadsheet.readers.names import reader_name
 from broadsheet.readers.profile import Profile
 from broadsheet.signals.traffic import Traffic
-
-
-class Encoded(NamedTuple):
-    vector: Floats  # for the scorer
-    query: Floats  # for retrieval; empty if there is nothing to search for
-    interests: Floats
 
 
 class ServedModel:
@@ -41,17 +33,11 @@ class ServedModel:
             for article, vectors in zip(articles, encoded, strict=True):
                 unpack_vectors(self.catalog, article.id, vectors, space)
         # One impression at a time is too small a batch for a GPU, so only the articles are encoded there.
-        self._encoder = readers.ReaderEncoder(release, self.catalog)
+        self._encoder = ReaderEncoder(release, self.catalog)
         self._scorers = [Scorer(bundle, head, "cpu") for head in range(len(HEADS))]
         self._long_term = {each.manifest.id: read_long_term(each) for each in release.bundles}
 
     def encode(self, head: int, user_id: str, profile: Profile) -> Encoded:
-        return Encoded(*self._encode(head, user_id, profile)[:3])
-
-    def user_inputs(self, head: int, user_id: str, profile: Profile) -> UserInputs:
-        return self._encode(head, user_id, profile).inputs
-
-    def _encode(self, head: int, user_id: str, profile: Profile) -> readers.Encoded:
         name = reader_name(user_id)
         long_term = {
             bundle_id: vectors[name] for bundle_id, vectors in self._long_term.items() if name in vectors

@@ -36,14 +36,12 @@ class Reasons:
 
     def measure(self, visit: Visit, place: int, brief: Brief, rows: Ints, layout: Layout) -> dict[str, float]:
         """Figures for one default page, by their keys in metrics.json."""
-        model, reader = self._served.model, visit.impression.user
-        vector, user = self._served.encode(FEED, visit).vector, model.user_inputs(FEED, reader, visit.profile)
+        model = self._served.model
+        vector, _, _, user = self._served.encode(FEED, visit)
         pairs, _ = model.score(FEED, self._traffic, visit.profile, vector, rows, brief.now)
         inputs = scored_inputs(model.catalog, self._traffic, brief, rows, pairs, layout)
         inputs.profile_keys, inputs.long_term = user.topics.tobytes(), user.long_term.tobytes()
-        page = self._explainer.scored(
-            inputs, user.history, pairs.articles[[each.candidate for each in layout.places]]
-        )
+        page = self._explainer.scored(inputs, user.history, pairs.articles[layout.candidates])
         values = self._attributor(page)
         default, similar = (
             self._explainer(inputs, page, values, options, brief.now).explanations

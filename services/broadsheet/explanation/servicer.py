@@ -49,7 +49,6 @@ class ExplanationServicer:
             Explainer(Attributor(bundle, head), replica.catalog, phrasebook) for head in range(len(HEADS))
         ]
         self._manifest = bundle.manifest
-        self._dimensions = bundle.manifest.dimensions
         self._replica = replica
         self._served = served
         self._clock = clock
@@ -60,7 +59,7 @@ class ExplanationServicer:
         explainer = self._explainers[head_index("inputs.head", request.inputs.head)]
         self._check(request, explainer.attributor)
         history, articles = (
-            unpack_floats(packed).reshape(-1, self._dimensions)
+            unpack_floats(packed).reshape(-1, self._manifest.dimensions)
             for packed in (request.history_vectors, request.article_vectors)
         )
         return await self._explain(explainer, request.inputs, history, articles, request.options)
@@ -114,7 +113,7 @@ class ExplanationServicer:
         return explainer(inputs, page, values, options, self._clock(), scores)
 
     def _check(self, request: ExplainPageRequest, attributor: Attributor) -> None:
-        inputs, vector_bytes = request.inputs, 4 * self._dimensions
+        inputs, vector_bytes = request.inputs, 4 * self._manifest.dimensions
         for field in ("history_keys", "article_keys", "followed_keys", "profile_keys"):
             check_packed(f"inputs.{field}", getattr(inputs, field), 8)
         clicks, articles = unpack_keys(inputs.history_keys), unpack_keys(inputs.article_keys)

@@ -1,6 +1,7 @@
 """Lays scored candidates out as a page: pins first, then the selector's picks, then exploration."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from math import ceil, floor
 from typing import NamedTuple
 
@@ -30,9 +31,15 @@ class Place(NamedTuple):
     probability: float = 1
 
 
-class Layout(NamedTuple):
+@dataclass(frozen=True)
+class Layout:
     places: list[Place]
     has_more: bool
+
+    @cached_property
+    def candidates(self) -> Ints:
+        """In page order."""
+        return np.array([place.candidate for place in self.places], np.int64)
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,6 @@ class Gatherer:
         brief: Brief,
         sieve: Sieve,
         user: EncodeUserResponse,
-        followed: Ints,
         named: Ints | None,
         minimum: int,
     ) -> Candidates:
@@ -48,20 +47,19 @@ class Gatherer:
             sources = [shelves.latest(sieve, count := minimum + _LISTED)]
             sources += [shelves.most_clicked(sieve, count)] if brief.order == "trending" else []
             rows = shelves.join(sieve, sources, minimum)
-        elif (
-            response := await self._retrieval(self._request(brief, sieve, user, followed, minimum))
-        ) is not None:
+        elif (response := await self._retrieval(self._request(brief, sieve, user, minimum))) is not None:
             rows = catalog.rows_of(unpack_keys(response.article_keys))
         else:
-            rows, degraded = shelves.join(sieve, shelves.sources(sieve, followed).values(), minimum), True
+            rows, degraded = (
+                shelves.join(sieve, shelves.sources(sieve, brief.followed).values(), minimum),
+                True,
+            )
         are_all = len(rows) < minimum
         if brief.order in CURATED:
             rows = distinct(np.concatenate((rows, brief.unexplored, shelves.promoted(sieve))))
         return Candidates(sieve(rows), are_all, degraded)
 
-    def _request(
-        self, brief: Brief, sieve: Sieve, user: EncodeUserResponse, followed: Ints, minimum: int
-    ) -> RetrieveRequest:
+    def _request(self, brief: Brief, sieve: Sieve, user: EncodeUserResponse, minimum: int) -> RetrieveRequest:
         return RetrieveRequest(
             vector=self._replica.catalog.retrieval.vectors[brief.anchor, FEED].tobytes()
             if brief.anchor
@@ -69,7 +67,7 @@ class Gatherer:
             interest_vectors=b"" if brief.anchor else user.interest_vectors,
             excluded_keys=sieve.excluded_keys.tobytes(),
             muted_keys=sieve.muted_keys.tobytes(),
-            followed_keys=followed.tobytes(),
+            followed_keys=brief.followed.tobytes(),
             hidden_source_keys=sieve.hidden_sources.tobytes(),
             minimum=minimum,
             filter=sieve.scope.filter,

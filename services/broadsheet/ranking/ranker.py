@@ -95,7 +95,7 @@ class Ranker:
         sieve, brief = self._terms(query, _profile(user), stance, unpack_keys(user.muted_keys))
         minimum = query.size + 1
         while True:
-            found = await self._gatherer(brief, sieve, user, stance.followed, query.candidates, minimum)
+            found = await self._gatherer(brief, sieve, user, query.candidates, minimum)
             rows, vector = found.rows, unpack_floats(user.vector)
             pairs = self._scorers[head].pairs(
                 catalog, replica.traffic, brief.profile, vector, rows, brief.now, found.slate
@@ -110,7 +110,7 @@ class Ranker:
             minimum = min(4 * max(minimum, len(rows)), limits.CANDIDATES)  # they were too few stories
         degraded += ["retrieval"] * found.degraded
 
-        best = np.array([place.candidate for place in layout.places], np.int64)
+        best = layout.candidates
         inputs = scored_inputs(catalog, replica.traffic, brief, rows, pairs, layout)
         inputs.head, inputs.profile_keys, inputs.long_term = (
             _HEAD_NAMES[head],
